@@ -1,0 +1,2 @@
+from .chapter import Chapter as Chapter
+from .project import example as example

@@ -1,0 +1,90 @@
+"""A chapter's parameters: reading their declarations, and checking values against them."""
+
+import ast
+import difflib
+import re
+import typing
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jupytext
+import pydantic
+
+from pacbook.book.project import BuildError
+
+_RULES = pydantic.ConfigDict(coerce_numbers_to_str=True)
+
+
+class Parameter(NamedTuple):
+    kind: Any
+    default: Any
+
+
+def declared_in(source: Path) -> dict[str, Parameter]:
+    """The parameters of a chapter's .py file."""
+    cells = jupytext.read(source).cells
+    code = "\n".join(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", ()))
+    try:
+        return parse(code)
+    except (SyntaxError, ValueError, NameError) as error:
+        raise BuildError(
+            f"{source.name}: each line of the parameters cell must read `name: type = literal` "
+            f"({error})"
+        ) from None
+
+
+def parse(code: str) -> dict[str, Parameter]:
+    """The assignments of a parameters cell. Without an annotation, the default gives the type.
+
+    A comment that ends in `one of: a, b` lists choices, as papermill cannot read `Literal`.
+    """
+    parameters = {}
+    for line in ast.parse(code).body:
+        match line:
+            case ast.AnnAssign(ast.Name(name), annotation, ast.expr() as value):
+                kind = eval(ast.unparse(annotation), dict(vars(typing)))
+                if choices := re.search(r"#.*one of: (.+)", code.splitlines()[line.lineno - 1]):
+                    kind = typing.Literal[tuple(choices[1].split(", "))]
+                parameters[name] = Parameter(kind, ast.literal_eval(value))
+            case ast.Assign([ast.Name(name)], value):
+                default = ast.literal_eval(value)
+                parameters[name] = Parameter(Any if default is None else type(default), default)
+    return parameters
+
+
+def assigned(code: str) -> list[str]:
+    """The names that a cell assigns, whatever their values."""
+    names = (node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name))
+    return [name.id for name in names if isinstance(name.ctx, ast.Store)]
+
+
+def refuse_unknown(names: Collection[str], known: Collection[str], place: str) -> None:
+    for name in names:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(known)}"
+            raise BuildError(f"{place} has no parameter {name!r}; {hint}")
+
+
+def convert(
+    values: Mapping[str, Any], declared: Mapping[str, Parameter], place: str
+) -> dict[str, Any]:
+    """The values that `declared` names, as their declared types: "64" is 64, "false" is False."""
+    return {
+        name: _convert(value, declared[name].kind, f"{place}: parameter {name!r}")
+        for name, value in values.items()
+        if name in declared
+    }
+
+
+def _convert(value: Any, kind: Any, place: str) -> Any:
+    if type(None) in typing.get_args(kind) and str(value).lower() in ("none", "null"):
+        return None
+    # pydantic would take True for 1, which hides a slip such as `episodes: yes`.
+    if isinstance(value, bool) and kind not in (bool, Any):
+        raise BuildError(f"{place} cannot be {value!r}")
+    try:
+        return pydantic.TypeAdapter(kind, config=_RULES).validate_python(value)
+    except pydantic.ValidationError as error:
+        raise BuildError(f"{place} cannot be {value!r}: {error.errors()[0]['msg']}") from None

@@ -1,0 +1,72 @@
+"""Where the chapters and their example files are: as shipped, and in a reader's folder."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from pacbook.files import atomic
+
+_IN_WHEEL = Path(__file__).with_name("shipped")
+SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).resolve().parents[2]
+PAIRING = Path("notebooks", "jupytext.toml")
+# Timings differ on every run and need the peer libraries, so it is built only when named.
+BENCHMARKS = "10_benchmarks"
+
+
+class BuildError(Exception):
+    """A fault that the reader can mend, shown without a traceback."""
+
+
+def example(name: str) -> Path:
+    """The path of an example file from data/, wherever the notebook runs."""
+    path = SHIPPED / "data" / name
+    if not path.is_file():
+        known = ", ".join(file.name for file in _examples())
+        raise FileNotFoundError(f"there is no example {name!r}; the examples are {known}")
+    return path
+
+
+def _examples() -> list[Path]:
+    return sorted(path for path in (SHIPPED / "data").iterdir() if path.is_file())
+
+
+def find_root(start: Path) -> Path:
+    """The book that `start` lies in, or `start` itself, where one can be written."""
+    return next((folder for folder in (start, *start.parents) if _holds_book(folder)), start)
+
+
+def _holds_book(folder: Path) -> bool:
+    return (folder / PAIRING).is_file() and bool(_sources(folder))
+
+
+def _sources(root: Path) -> dict[str, Path]:
+    return {path.stem: path for path in (root / "notebooks").glob("[0-9][0-9]_*.py")}
+
+
+def chapters(root: Path) -> dict[str, Path]:
+    """Each chapter's source: the reader's copy where there is one, else the shipped one."""
+    return dict(sorted((_sources(SHIPPED) | _sources(root)).items()))
+
+
+def select(root: Path, wanted: Sequence[str]) -> list[Path]:
+    """Sources of the chapters named by number, name or path; by default all but the benchmarks."""
+    known = chapters(root)
+    if not wanted:
+        return [source for name, source in known.items() if name != BENCHMARKS]
+    chosen = []
+    for word in wanted:
+        stem = Path(word).stem.lower()
+        found = [name for name in known if stem.zfill(2) in (name.lower(), *name.split("_", 1))]
+        if not found:
+            raise BuildError(f"there is no chapter {word!r}; the chapters are {', '.join(known)}")
+        chosen += found
+    return [known[name] for name in dict.fromkeys(chosen)]
+
+
+def write_missing(root: Path) -> None:
+    """Copy in the chapters and examples that `root` lacks. What is there stays as it is."""
+    for shipped in (SHIPPED / PAIRING, *_sources(SHIPPED).values(), *_examples()):
+        target = root / shipped.relative_to(SHIPPED)
+        if not target.exists():
+            with atomic(target) as scratch:
+                shutil.copyfile(shipped, scratch)
