@@ -1,18 +1,29 @@
 """A set of episodes."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, fields
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pacbook.trajectories.limits import check_size
 
-@dataclass(frozen=True, eq=False)
+if TYPE_CHECKING:
+    import pandas as pd
+
+RAGGED_FIELDS = ("states", "actions")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Trajectories:
     """Episodes, with one entry an episode in every field. What was not recorded is None.
 
-    An episode of T steps has T actions and T + 1 states: indices of shape (T + 1,), or cells or
-    vectors of shape (T + 1, d).
+    An episode of T steps has T actions and T + 1 states: indices or names of shape (T + 1,), or
+    cells or vectors of shape (T + 1, d). `agents` says who played each episode, and `names` what
+    a file called it.
     """
 
     states: Sequence[np.ndarray]
@@ -21,23 +32,168 @@ class Trajectories:
     scores: np.ndarray | None = None
     wins: np.ndarray | None = None
     fallback_moves: np.ndarray | None = None
+    agents: np.ndarray | None = None
+    names: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        check_size(len(self.states))
+        for name, column in self.recorded().items():
+            if len(column) != len(self):
+                raise ValueError(f"{name} has {len(column)} entries for {len(self)} episodes")
+            arrays = _arrays(column, name) if name in RAGGED_FIELDS else np.asarray(column)
+            object.__setattr__(self, name, arrays)
+        if self.wins is not None and self.wins.dtype != bool:
+            if not np.isin(self.wins, (0, 1)).all():
+                raise ValueError("wins must be true or false for every episode")
+            object.__setattr__(self, "wins", self.wins.astype(bool))
+        if len(self):
+            self._check_shapes()
+
+    def _check_shapes(self) -> None:
+        shape = self.states[0].shape[1:]
+        for row, episode in enumerate(self.states):
+            if episode.shape[1:] != shape:
+                raise ValueError(
+                    f"{self.place(row)} has states of shape {episode.shape[1:]}, "
+                    f"where {self.place(0)} has {shape}"
+                )
+        if len(shape) > 1:
+            raise ValueError(f"a state is an index or a flat vector, not of shape {shape}")
+        lengths = self.lengths
+        if lengths.min() < 0:
+            raise ValueError(f"{self.place(int(lengths.argmin()))} has no states")
+        check_size(len(self), lengths.max(), (lengths + 1).sum() * np.prod(shape, dtype=int))
+        if self.actions is not None:
+            for row in np.flatnonzero(_counts(self.actions) != lengths)[:1]:
+                raise ValueError(
+                    f"{self.place(int(row))} has {lengths[row] + 1} states, so it needs "
+                    f"{lengths[row]} actions, not {len(self.actions[row])}"
+                )
 
     @property
     def lengths(self) -> np.ndarray:
         """Steps in each episode."""
-        return np.array([len(episode) - 1 for episode in self.states])
+        return _counts(self.states) - 1
+
+    def recorded(self) -> dict[str, Any]:
+        """The fields that are not None, by name."""
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: column for name, column in columns.items() if column is not None}
+
+    def place(self, row: int) -> str:
+        """An episode as an error message names it."""
+        name = row if self.names is None else self.names[row]
+        return f"episode {name}" + ("" if self.agents is None else f" of {self.agents[row]}")
 
     def __len__(self) -> int:
         return len(self.states)
 
+    def __iter__(self) -> Iterator[np.ndarray]:
+        """Each episode's states."""
+        return iter(self.states)
+
     def __getitem__(self, chosen: slice | ArrayLike) -> "Trajectories":
         """The episodes that a slice, a mask or indices pick."""
-        rows = np.atleast_1d(np.arange(len(self))[chosen])
-        picked = {}
-        for field in fields(self):
-            column = getattr(self, field.name)
-            if isinstance(column, np.ndarray):
-                picked[field.name] = column[rows]
-            elif column is not None:
-                picked[field.name] = [column[row] for row in rows]
-        return Trajectories(**picked)
+        rows = np.atleast_1d(np.arange(len(self))[chosen])  # type: ignore[index]
+        return Trajectories(
+            **{
+                name: [column[row] for row in rows] if name in RAGGED_FIELDS else column[rows]
+                for name, column in self.recorded().items()
+            }
+        )
+
+    def by_agent(self) -> dict[str, "Trajectories"]:
+        """Each agent's episodes, as `compare` takes them. Unlabelled episodes are "agent"'s."""
+        if self.agents is None:
+            return {"agent": self}
+        return {str(name): self[self.agents == name] for name in dict.fromkeys(self.agents)}
+
+    @staticmethod
+    def join(parts: Mapping[str, Any] | Iterable[Any]) -> "Trajectories":
+        """Several sets as one, with the fields that all recorded. A dict's keys name the agents."""
+        sets = [
+            as_trajectories(p) for p in (parts.values() if isinstance(parts, Mapping) else parts)
+        ]
+        if not sets:
+            raise ValueError("there are no trajectories")
+        joined: dict[str, Any] = {}
+        for name in sets[0].recorded():
+            columns = [getattr(part, name) for part in sets]
+            if all(column is not None for column in columns):
+                ragged = name in RAGGED_FIELDS
+                joined[name] = list(chain(*columns)) if ragged else np.concatenate(columns)
+        if isinstance(parts, Mapping):
+            joined["agents"] = np.repeat([str(name) for name in parts], [len(p) for p in sets])
+        return Trajectories(**joined)
+
+    def summary(self) -> "pd.DataFrame":
+        """One row an agent: the number of episodes and the mean of all that was recorded."""
+        import pandas as pd
+
+        means = {"win rate": self.wins, "return": self.returns, "score": self.scores}
+        table = pd.DataFrame({name: v for name, v in means.items() if v is not None})
+        table["length"] = self.lengths
+        agents = np.full(len(self), "all") if self.agents is None else self.agents
+        groups = table.groupby(agents, sort=False)
+        return groups.size().to_frame("episodes").join(groups.mean())
+
+    def __repr__(self) -> str:
+        return (
+            f"Trajectories({len(self):,} episodes, {self.lengths.sum():,} steps; "
+            f"{', '.join(self.recorded())})"
+        )
+
+    def _repr_html_(self) -> str:
+        return self.summary().round(2).to_html(escape=True)
+
+
+def as_trajectories(episodes: Any) -> Trajectories:
+    """A `Trajectories` from ragged lists of states or an array padded with NaN. Never empty."""
+    if isinstance(episodes, str | os.PathLike) or hasattr(episodes, "columns"):
+        raise TypeError("a file or a table of trajectories goes through pb.read_trajectories first")
+    if isinstance(episodes, Mapping) or not isinstance(episodes, Iterable):
+        raise TypeError(
+            f"expected Trajectories or a list of sequences of states, not {type(episodes).__name__}"
+        )
+    if not isinstance(episodes, Trajectories):
+        episodes = episodes if isinstance(episodes, Sized) else list(episodes)
+        check_size(len(episodes), values=episodes.size if isinstance(episodes, np.ndarray) else 0)
+        episodes = Trajectories([_unpadded(states) for states in _arrays(episodes, "states")])
+    if not len(episodes):
+        raise ValueError("there are no trajectories")
+    return episodes
+
+
+def _counts(episodes: Sequence[np.ndarray]) -> np.ndarray:
+    return np.fromiter(map(len, episodes), dtype=np.int64, count=len(episodes))
+
+
+def _arrays(episodes: Iterable[Any], what: str) -> list[np.ndarray]:
+    arrays = []
+    for row, episode in enumerate(episodes):
+        if isinstance(episode, Trajectories):
+            raise TypeError("got a list of Trajectories; join them with Trajectories.join")
+        try:
+            array = np.asarray(episode)
+            if array.dtype.kind == "O":
+                array = np.array(array.tolist())
+            if array.dtype.kind not in "biufU":
+                array = array.astype(float)  # None becomes NaN: padding, or a missing value
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"episode {row}: its {what} must be numbers or names, all of one shape"
+            ) from error
+        if array.ndim == 0:
+            raise ValueError(
+                f"episode {row} is {episode!r}, not a sequence of {what}; "
+                "pass a single trajectory as [trajectory]"
+            )
+        arrays.append(array)
+    return arrays
+
+
+def _unpadded(states: np.ndarray) -> np.ndarray:
+    if states.dtype.kind != "f" or not states.size or not np.isnan(states[-1]).all():
+        return states
+    real = np.flatnonzero(~np.isnan(states.reshape(len(states), -1)).all(axis=1))
+    return states[: real[-1] + 1 if real.size else 0]

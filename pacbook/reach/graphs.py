@@ -1,0 +1,151 @@
+"""Shortest paths: through a grid, a table of transitions or any other graph of moves."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from pacbook.progress import progress
+from pacbook.reach.base import Measure, Reach, largest_finite, longer_way, look_up
+from pacbook.reach.visits import Visits, used
+from pacbook.toytext import Model
+
+MAX_GRID_CELLS = 4_000_000
+_KEPT_TABLE_NODES = 1_000  # up to here, all pairs are solved once and kept
+_WHOLE_SPACE_NODES = 5_000  # up to here, "the largest finite distance" is the whole space's
+_CHUNK_ENTRIES = 2_000_000  # about a quarter of a second of searching
+
+
+class GraphReach(Reach):
+    """Shortest paths along `graph[from, to]`, the steps that each move takes."""
+
+    def __init__(self, graph: sparse.csr_matrix, description: str) -> None:
+        super().__init__(description)
+        self._graph = graph
+        self._reverse = graph.T.tocsr() if (graph != graph.T).nnz else None
+        self._size = graph.shape[0]
+
+    @abstractmethod
+    def _nodes(self, visits: Visits) -> np.ndarray:
+        """The node of each visit."""
+
+    @abstractmethod
+    def _states(self, nodes: np.ndarray) -> np.ndarray:
+        """The state of each node."""
+
+    def _locate(self, visits: Visits) -> tuple[np.ndarray, np.ndarray, Measure]:
+        nodes, codes = used(self._nodes(visits), self._size)
+        if self._size <= _KEPT_TABLE_NODES:
+            return self._states(nodes), codes, partial(look_up, self._table, nodes)
+        return self._states(nodes), codes, _Searched(self, nodes)
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        table = csgraph.dijkstra(self._graph)
+        table = longer_way(table, table.T)
+        table[np.isinf(table)] = largest_finite(table) + 1
+        return table
+
+    def _search(self, sources: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Distances from a few sources at a time to every node."""
+        chunk = max(1, _CHUNK_ENTRIES // self._size)
+        for start in progress(range(0, len(sources), chunk), description="distances"):
+            rows = slice(start, start + chunk)
+            found = csgraph.dijkstra(self._graph, indices=sources[rows])
+            if self._reverse is not None:
+                found = longer_way(found, csgraph.dijkstra(self._reverse, indices=sources[rows]))
+            yield rows, found
+
+
+class _Searched:
+    """The `Measure` of a large graph, which searches only from the states that are asked for."""
+
+    def __init__(self, reach: GraphReach, visited: np.ndarray) -> None:
+        self._reach, self._visited = reach, visited
+
+    def __call__(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        if len(rows) > len(columns):
+            return np.ascontiguousarray(self(columns, rows).T)
+        block, targets = np.empty((len(rows), len(columns))), self._visited[columns]
+        for part, found in self._reach._search(self._visited[rows]):
+            block[part] = found[:, targets]
+        if np.isinf(block.sum()):
+            block[np.isinf(block)] = self._unreachable
+        return block
+
+    @cached_property
+    def _unreachable(self) -> float:
+        size = self._reach._size
+        nodes = np.arange(size) if size <= _WHOLE_SPACE_NODES else self._visited
+        return 1 + max(largest_finite(found[:, nodes]) for _, found in self._reach._search(nodes))
+
+
+def moves_graph(sources: np.ndarray, targets: np.ndarray, size: int) -> sparse.csr_matrix:
+    """One step for each move, however often it is listed."""
+    graph = sparse.csr_matrix((np.ones(len(sources)), (sources, targets)), shape=(size, size))
+    graph.data[:] = 1
+    return graph
+
+
+class GridReach(GraphReach):
+    """Moves between open cells that share a side. A cell in `ends` is entered but never left."""
+
+    def __init__(self, walls: np.ndarray, ends: np.ndarray | None = None) -> None:
+        if walls.ndim != 2:
+            raise ValueError(f"walls are a 2-D array indexed [x, y], not of shape {walls.shape}")
+        if walls.size > MAX_GRID_CELLS:
+            raise ValueError(f"{walls.size:,} cells is past the limit of {MAX_GRID_CELLS:,}")
+        self.walls = walls.astype(bool)
+        self._cells = np.argwhere(~self.walls)
+        if not len(self._cells):
+            raise ValueError("every cell is a wall; true marks a wall, and false an open cell")
+        self._node_of = node_of = np.full(walls.shape, -1, dtype=np.int32)
+        node_of[~self.walls] = np.arange(len(self._cells))
+        pairs = np.hstack(
+            [np.stack([side[:-1].ravel(), side[1:].ravel()]) for side in (node_of, node_of.T)]
+        )
+        pairs = pairs[:, (pairs >= 0).all(axis=0)]
+        sources, targets = np.hstack([pairs, pairs[::-1]])
+        if ends is not None:
+            leaves = ~ends[~self.walls][sources]
+            sources, targets = sources[leaves], targets[leaves]
+        super().__init__(
+            moves_graph(sources, targets, len(self._cells)),
+            "moves on a {} x {} grid with {:,} open cells".format(*walls.shape, len(self._cells)),
+        )
+
+    def _nodes(self, visits: Visits) -> np.ndarray:
+        cells = visits.whole_numbers((2,), "an (x, y) cell")
+        (width, height), (x, y) = self._node_of.shape, cells.T
+        if cells.min() < 0 or x.max() >= width or y.max() >= height:
+            inside = (cells >= 0) & (cells < (width, height))
+            visits.require(inside, f"is outside the {width} x {height} grid")
+        nodes = self._node_of.take(x * height + y)
+        visits.require(nodes >= 0, "is on a wall")
+        return nodes
+
+    def _states(self, nodes: np.ndarray) -> np.ndarray:
+        return self._cells[nodes]
+
+
+class ModelReach(GraphReach):
+    """Moves that have any chance of happening. None leaves a terminal state."""
+
+    def __init__(self, model: Model) -> None:
+        size, actions = model.rewards.shape
+        pairs, targets = model.transitions.nonzero()
+        leaves = ~model.terminal[pairs // actions]
+        graph = moves_graph(pairs[leaves] // actions, targets[leaves], size)
+        super().__init__(graph, f"moves in a table of {size:,} states")
+
+    def _nodes(self, visits: Visits) -> np.ndarray:
+        states = visits.whole_numbers((), "an index into the env's P table")
+        inside = (states >= 0) & (states < self._size)
+        visits.require(inside, f"is outside the env's states, 0 to {self._size - 1}")
+        return states
+
+    def _states(self, nodes: np.ndarray) -> np.ndarray:
+        return nodes
