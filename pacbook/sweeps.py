@@ -2,13 +2,13 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from pacbook.parallel import run_jobs
 
-Measures = Mapping[str, Any] | Iterable[Mapping[str, Any]] | pd.DataFrame
+Measures: TypeAlias = Mapping[str, Any] | Iterable[Mapping[str, Any]] | pd.DataFrame
 
 
 def sweep(

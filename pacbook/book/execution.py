@@ -29,36 +29,35 @@ def execute(source: Path, values: Mapping[str, Any], cell_seconds: int) -> Noteb
     notebook.metadata = nbformat.from_dict(_METADATA)
     # Its warnings are about parameters, which are checked already, and faults, which are raised.
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    started: list[NotebookNode] = []
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, f"{source.stem}.ipynb")
         nbformat.write(notebook, copy)
         try:
             executed = papermill.execute_notebook(
                 copy,
-                copy,
+                None,
                 parameters=dict(values),
                 execution_timeout=cell_seconds,
-                request_save_on_cell_execute=False,
+                on_cell_execute=lambda cell, cell_index: started.append(cell),
                 progress_bar=sys.stderr.isatty() and {"desc": source.stem, "leave": False},
                 extra_arguments=["--log-level=ERROR"],
             )
         except (papermill.PapermillExecutionError, CellTimeoutError, DeadKernelError) as error:
-            raise BuildError(_describe(source, nbformat.read(copy, 4), error)) from None
+            raise BuildError(_describe(source, started, error)) from None
     return _reproducible(executed, {k: v for k, v in values.items() if k != "output"})
 
 
-def _describe(source: Path, failed: NotebookNode, error: Exception) -> str:
-    ran = [cell for cell in failed.cells if cell.cell_type == "code" and not _injected(cell)]
-    states = [cell.metadata.papermill.status for cell in ran]
-    index = next(i for i, state in enumerate(states) if state != "completed")
+def _describe(source: Path, started: list[NotebookNode], error: Exception) -> str:
+    ran = [cell for cell in started if not _injected(cell)]
     if isinstance(error, papermill.PapermillExecutionError):
         cause = f"{error.ename}: {error.evalue}"
     elif isinstance(error, CellTimeoutError):
         cause = "it ran past the time limit (see --timeout)"
     else:
         cause = "the kernel died"
-    code = "\n".join(f"    {line}" for line in ran[index].source.splitlines())
-    return f"{source.stem} failed in code cell {index + 1}: {cause}\n{code}"
+    code = "\n".join(f"    {line}" for line in ran[-1].source.splitlines())
+    return f"{source.stem} failed in code cell {len(ran)}: {cause}\n{code}"
 
 
 def _injected(cell: NotebookNode) -> bool:
