@@ -56,9 +56,10 @@ class NeighbourReach(GraphReach):
         size, nodes, moves = len(chosen), self._nodes(visits), visits.moves()
 
         _, nearest = self._tree.query(points[chosen], k=range(1, min(NEIGHBOURS + 1, size) + 1))
-        sources = np.concatenate([np.arange(size).repeat(nearest.shape[1]), nodes[moves]])
-        graph = moves_graph(sources, np.concatenate([nearest.ravel(), nodes[moves + 1]]), size)
-        first, second = sparse.triu(graph + graph.T, k=1).nonzero()
+        near = moves_graph(np.arange(size).repeat(nearest.shape[1]), nearest.ravel(), size)
+        passed = moves_graph(nodes[moves], nodes[moves + 1], size)
+        # An outlier's nearest landmarks may lie across a gap, so neighbours must choose each other.
+        first, second = sparse.triu(near.minimum(near.T) + passed + passed.T, k=1).nonzero()
 
         strides = np.linalg.norm(points[moves + 1] - points[moves], axis=1)
         speed = _speeds(strides, nodes[moves], nodes[moves + 1], size)

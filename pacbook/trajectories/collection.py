@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass, fields
-from itertools import chain
+from dataclasses import dataclass, fields, replace
+from html import escape
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pacbook.files import PathLike
 from pacbook.trajectories.limits import check_size
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ class Trajectories:
 
     An episode of T steps has T actions and T + 1 states: indices or names of shape (T + 1,), or
     cells or vectors of shape (T + 1, d). `agents` says who played each episode, and `names` what
-    a file called it.
+    a file called it. `coordinates` alone is not by episode: it names the d columns of a state.
     """
 
     states: Sequence[np.ndarray]
@@ -34,6 +36,7 @@ class Trajectories:
     fallback_moves: np.ndarray | None = None
     agents: np.ndarray | None = None
     names: np.ndarray | None = None
+    coordinates: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_size(len(self.states))
@@ -59,6 +62,8 @@ class Trajectories:
                 )
         if len(shape) > 1:
             raise ValueError(f"a state is an index or a flat vector, not of shape {shape}")
+        if self.coordinates and len(self.coordinates) != np.prod(shape):
+            raise ValueError(f"coordinates {self.coordinates} do not fit states of shape {shape}")
         lengths = self.lengths
         if lengths.min() < 0:
             raise ValueError(f"{self.place(int(lengths.argmin()))} has no states")
@@ -76,8 +81,9 @@ class Trajectories:
         return _counts(self.states) - 1
 
     def recorded(self) -> dict[str, Any]:
-        """The fields that are not None, by name."""
+        """The fields by episode that are not None, by name."""
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        del columns["coordinates"]
         return {name: column for name, column in columns.items() if column is not None}
 
     def place(self, row: int) -> str:
@@ -95,12 +101,11 @@ class Trajectories:
     def __getitem__(self, chosen: slice | ArrayLike) -> "Trajectories":
         """The episodes that a slice, a mask or indices pick."""
         rows = np.atleast_1d(np.arange(len(self))[chosen])  # type: ignore[index]
-        return Trajectories(
-            **{
-                name: [column[row] for row in rows] if name in RAGGED_FIELDS else column[rows]
-                for name, column in self.recorded().items()
-            }
-        )
+        picked: dict[str, Any] = {
+            name: [column[row] for row in rows] if name in RAGGED_FIELDS else column[rows]
+            for name, column in self.recorded().items()
+        }
+        return replace(self, **picked)
 
     def by_agent(self) -> dict[str, "Trajectories"]:
         """Each agent's episodes, as `compare` takes them. Unlabelled episodes are "agent"'s."""
@@ -124,7 +129,7 @@ class Trajectories:
                 joined[name] = list(chain(*columns)) if ragged else np.concatenate(columns)
         if isinstance(parts, Mapping):
             joined["agents"] = np.repeat([str(name) for name in parts], [len(p) for p in sets])
-        return Trajectories(**joined)
+        return Trajectories(**joined, coordinates=sets[0].coordinates)
 
     def summary(self) -> "pd.DataFrame":
         """One row an agent: the number of episodes and the mean of all that was recorded."""
@@ -137,6 +142,18 @@ class Trajectories:
         groups = table.groupby(agents, sort=False)
         return groups.size().to_frame("episodes").join(groups.mean())
 
+    def to_frame(self) -> "pd.DataFrame":
+        """The long table that `read_trajectories` reads: a row for each state."""
+        from pacbook.trajectories.storage import long_table
+
+        return long_table(self)
+
+    def save(self, path: PathLike) -> None:
+        """Save whole to a versioned .npz file, or as a long table to .csv or .parquet."""
+        from pacbook.trajectories.storage import save
+
+        save(self, path)
+
     def __repr__(self) -> str:
         return (
             f"Trajectories({len(self):,} episodes, {self.lengths.sum():,} steps; "
@@ -144,7 +161,8 @@ class Trajectories:
         )
 
     def _repr_html_(self) -> str:
-        return self.summary().round(2).to_html(escape=True)
+        state = f"<p>A state is ({escape(', '.join(self.coordinates))}).</p>"
+        return self.summary().round(2).to_html(escape=True) + (state if self.coordinates else "")
 
 
 def as_trajectories(episodes: Any) -> Trajectories:
@@ -162,6 +180,11 @@ def as_trajectories(episodes: Any) -> Trajectories:
     if not len(episodes):
         raise ValueError("there are no trajectories")
     return episodes
+
+
+def split(flat: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
+    """Consecutive views of these lengths."""
+    return [flat[start:end] for start, end in pairwise([0, *np.cumsum(counts).tolist()])]
 
 
 def _counts(episodes: Sequence[np.ndarray]) -> np.ndarray:
