@@ -139,6 +139,8 @@ def evaluate_policy(mdp: MDP, policy: ArrayLike) -> np.ndarray:
     invalid = ~np.isclose(shares.sum(axis=1), 1) | (shares < 0).any(axis=1)
     for state in np.flatnonzero(invalid & mdp.legal.any(axis=1))[:1]:
         raise ValueError(f"the policy does not choose among the legal actions in state {state}")
+    if np.count_nonzero(shares, axis=1).max() == 1:
+        return _evaluate(mdp, shares.argmax(axis=1), np.zeros(mdp.states))
     chain = MDP(
         _mix(mdp, shares),
         (shares * mdp.rewards).sum(axis=1),
