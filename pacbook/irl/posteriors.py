@@ -24,7 +24,7 @@ _KIND, _VERSION = "posterior", 1
 
 @dataclass(frozen=True)
 class Problem:
-    """What a posterior is about. `met` counts the observations in which each feature was present."""
+    """What a posterior is about. `met` counts how often each feature was present."""
 
     feature_names: list[str]
     observations: int
