@@ -98,4 +98,4 @@ def look_up(
     table: np.ndarray, keys: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
     """With its first two arguments bound, the `Measure` of a ready table."""
-    return table[np.ix_(keys[rows], keys[columns])].astype(np.float64, copy=False)
+    return table[np.ix_(keys[rows], keys[columns])]

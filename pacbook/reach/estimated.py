@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from pacbook.reach.direct import spread
-from pacbook.reach.graphs import GraphReach, moves_graph
+from pacbook.reach.graphs import KEPT_TABLE_NODES, GraphReach, moves_graph
 from pacbook.reach.visits import Visits, distinct
 
-LANDMARKS = 1_000
+LANDMARKS = KEPT_TABLE_NODES
 NEIGHBOURS = 8
 _CANDIDATES = 20_000  # the most states that landmarks are chosen from
 

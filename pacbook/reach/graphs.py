@@ -1,31 +1,29 @@
 """Shortest paths: through a grid, a table of transitions or any other graph of moves."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
 from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from pacbook.progress import progress
 from pacbook.reach.base import Measure, Reach, largest_finite, longer_way, look_up
 from pacbook.reach.visits import Visits, used
 from pacbook.toytext import Model
 
 MAX_GRID_CELLS = 4_000_000
-_KEPT_TABLE_NODES = 1_000  # up to here, all pairs are solved once and kept
-_WHOLE_SPACE_NODES = 5_000  # up to here, "the largest finite distance" is the whole space's
-_CHUNK_ENTRIES = 2_000_000  # about a quarter of a second of searching
+KEPT_TABLE_NODES = 1_000  # up to here, all pairs are solved once and kept
 
 
 class GraphReach(Reach):
-    """Shortest paths along `graph[from, to]`, the steps that each move takes."""
+    """Shortest paths along `graph[from, to]`, the steps that each move takes.
+
+    In a graph of more than `KEPT_TABLE_NODES`, every move must take one step.
+    """
 
     def __init__(self, graph: sparse.csr_matrix, description: str) -> None:
         super().__init__(description)
         self._graph = graph
-        self._reverse = graph.T.tocsr() if (graph != graph.T).nnz else None
         self._size = graph.shape[0]
 
     @abstractmethod
@@ -38,9 +36,16 @@ class GraphReach(Reach):
 
     def _locate(self, visits: Visits) -> tuple[np.ndarray, np.ndarray, Measure]:
         nodes, codes = used(self._nodes(visits), self._size)
-        if self._size <= _KEPT_TABLE_NODES:
+        if self._size <= KEPT_TABLE_NODES:
             return self._states(nodes), codes, partial(look_up, self._table, nodes)
-        return self._states(nodes), codes, _Searched(self, nodes)
+        from pacbook.reach.search import Search  # numba is slow to import
+
+        return self._states(nodes), codes, Search(self._directions, nodes)
+
+    @cached_property
+    def _directions(self) -> list[sparse.csr_matrix]:
+        reverse = self._graph.T.tocsr()
+        return [self._graph, reverse] if (self._graph != reverse).nnz else [self._graph]
 
     @cached_property
     def _table(self) -> np.ndarray:
@@ -48,39 +53,6 @@ class GraphReach(Reach):
         table = longer_way(table, table.T)
         table[np.isinf(table)] = largest_finite(table) + 1
         return table
-
-    def _search(self, sources: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Distances from a few sources at a time to every node."""
-        chunk = max(1, _CHUNK_ENTRIES // self._size)
-        for start in progress(range(0, len(sources), chunk), description="distances"):
-            rows = slice(start, start + chunk)
-            found = csgraph.dijkstra(self._graph, indices=sources[rows])
-            if self._reverse is not None:
-                found = longer_way(found, csgraph.dijkstra(self._reverse, indices=sources[rows]))
-            yield rows, found
-
-
-class _Searched:
-    """The `Measure` of a large graph, which searches only from the states that are asked for."""
-
-    def __init__(self, reach: GraphReach, visited: np.ndarray) -> None:
-        self._reach, self._visited = reach, visited
-
-    def __call__(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        if len(rows) > len(columns):
-            return np.ascontiguousarray(self(columns, rows).T)
-        block, targets = np.empty((len(rows), len(columns))), self._visited[columns]
-        for part, found in self._reach._search(self._visited[rows]):
-            block[part] = found[:, targets]
-        if np.isinf(block.sum()):
-            block[np.isinf(block)] = self._unreachable
-        return block
-
-    @cached_property
-    def _unreachable(self) -> float:
-        size = self._reach._size
-        nodes = np.arange(size) if size <= _WHOLE_SPACE_NODES else self._visited
-        return 1 + max(largest_finite(found[:, nodes]) for _, found in self._reach._search(nodes))
 
 
 def moves_graph(sources: np.ndarray, targets: np.ndarray, size: int) -> sparse.csr_matrix:

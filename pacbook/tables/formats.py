@@ -22,6 +22,7 @@ PARQUET_SUFFIXES = (".parquet", ".pq")
 
 _HEADER_WITHIN = 20_000  # characters
 _MISSING = ["", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL"]
+_PADDING = ' \t\xa0"'
 _TEXT = (pa.string(), pa.large_string())
 _FORMULA = r"[-=+@\t\r]"  # a spreadsheet runs text that starts so, unless a quote comes first
 
@@ -198,8 +199,12 @@ def _trimmed(column: pa.Array) -> pa.Array:
         column = column.dictionary_decode()
     if column.type not in _TEXT:
         return column
-    column = pc.utf8_trim(column.cast(pa.string()), ' \t\xa0"')
-    if pc.starts_with(column, "'").true_count:
+    column = column.cast(pa.string())
+    # Looking through the column's raw bytes is far quicker than visiting each value.
+    raw = bytes(column.buffers()[2] or b"")
+    if any(mark.encode()[-1] in raw for mark in _PADDING):
+        column = pc.utf8_trim(column, _PADDING)
+    if b"'" in raw:
         column = pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1")
     missing = pc.is_in(column, pa.array(_MISSING))
     return pc.if_else(missing, None, column) if missing.true_count else column

@@ -121,7 +121,8 @@ class Table:
         text = pc.replace_substring(self.columns[name], "−", "-")
         commas = _matches(text, ",")
         if commas.any():
-            self.require(~_matches(text, r"\."), name, "has a point, in a column with commas")
+            rarer = min(commas, _matches(text, r"\."), key=np.count_nonzero)
+            self.require(~rarer, name, "is unclear, in a column with both points and commas")
             grouped = _matches(text, r"^[-+]?[1-9]\d{0,2},\d{3}$")
             if self.separator != ";" and (grouped == commas).all():
                 self.require(

@@ -121,6 +121,9 @@ class Trajectories:
         ]
         if not sets:
             raise ValueError("there are no trajectories")
+        layouts = list(dict.fromkeys(part.coordinates for part in sets if part.coordinates))
+        if len(layouts) > len(set(map(frozenset, layouts))):
+            raise ValueError(f"the sets have their coordinates in different orders: {layouts}")
         joined: dict[str, Any] = {}
         for name in sets[0].recorded():
             columns = [getattr(part, name) for part in sets]

@@ -32,7 +32,7 @@ def test_grids_agree_with_floyds_algorithm(kept, walls, data):
     cells = np.argwhere(~walls)
     picks = data.draw(st.lists(st.integers(0, len(cells) - 1), min_size=1))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(graphs, "_KEPT_TABLE_NODES", kept)
+        patch.setattr(graphs, "KEPT_TABLE_NODES", kept)
         indexed = pickle.loads(pickle.dumps(index_states([cells[picks]], walls)))
     expected = floyd(cells)[np.ix_(picks, picks)]
     assert indexed.states[indexed.codes].tolist() == cells[picks].tolist()

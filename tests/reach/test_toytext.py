@@ -8,6 +8,12 @@ import pacbook as pb
 from pacbook.toytext import read_model
 
 
+@pytest.fixture(autouse=True, params=["kept table", "search"])
+def method(request, monkeypatch):
+    if request.param == "search":
+        monkeypatch.setattr("pacbook.reach.graphs.KEPT_TABLE_NODES", 0)
+
+
 def make(name, **options):
     """The newest version that this Gymnasium has."""
     return gym.make(max(key for key in gym.registry if key.startswith(f"{name}-v")), **options)

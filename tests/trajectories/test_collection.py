@@ -37,6 +37,12 @@ def test_agents_split_and_join():
     assert joined.returns is None
 
 
+def test_swapped_coordinates_are_not_joined():
+    parts = [Trajectories([[(1, 2)]], coordinates=names) for names in (("u", "v"), ("v", "u"))]
+    with pytest.raises(ValueError, match="different orders"):
+        Trajectories.join(parts)
+
+
 def test_the_notebook_table_shows_means_and_escapes_names():
     assert sample().summary().loc["=cmd()"].tolist() == [2, 1, 0.875, 2, 1.5]
     assert "&lt;b&gt;" in sample()._repr_html_()
