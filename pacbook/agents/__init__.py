@@ -1,0 +1,5 @@
+"""Pacman players: rules, tabular learners, look-ahead planners and the exact solution."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

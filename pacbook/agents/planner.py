@@ -1,0 +1,200 @@
+"""Expectimax: look a few steps ahead on the true rules, averaging over the ghosts' moves.
+
+The search plays the engine's own moves, but never reads the seed, so it cannot foresee a ghost.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pacbook.agents.senses import FAR, SIGHT, Atlas, safe_steps, towards
+from pacbook.pacman.engine import (
+    CAPSULE,
+    CELL,
+    EXITS,
+    FOOD,
+    GHOST_EATEN,
+    ITEM,
+    LOSS,
+    PACMAN,
+    STOP,
+    TIMER,
+    WIN,
+    Rules,
+    count,
+    ended,
+    ghost_options,
+    ghost_slot,
+    has_item,
+    inlined,
+    kernel,
+    legal_actions,
+    mix,
+    move_ghost,
+    move_pacman,
+    nth,
+    onward,
+)
+
+MAX_DEPTH = 8
+DISCOUNT = 0.9
+CAUTION = 10.0  # a loss also forfeits the rest of the game
+UNLIKELY = 1 / 40  # below this chance, a branch follows only a ghost's most menacing move
+_POWERS = DISCOUNT ** np.arange(1024)
+_VALUE, _REWARD, _CHANCE, _SHARE = range(4)  # columns of `Search.numbers`
+_UNTRIED, _MOVE = range(2)  # columns of `Search.moves`
+
+
+class Search(NamedTuple):
+    """A planner's settings, and its stack: a row for each turn of Pacman or of a ghost."""
+
+    depth: int
+    wander: float
+    games: np.ndarray
+    moves: np.ndarray
+    numbers: np.ndarray
+    worth: np.ndarray  # of each item
+
+
+def new_search(rules: Rules, atlas: Atlas, depth: int, wander: float) -> Search:
+    turns = depth * (rules.ghosts + 1) + 1
+    return Search(
+        depth,
+        float(wander),
+        np.zeros((turns, len(rules.start)), dtype=np.int64),
+        np.zeros((turns, 2), dtype=np.int64),
+        np.zeros((turns, 4)),
+        np.zeros(len(atlas.items)),
+    )
+
+
+@kernel
+def plan(
+    rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, taste: int, values: np.ndarray
+) -> None:
+    """Write each legal action's value. The tree is walked depth first, without recursion."""
+    target = _appraise(rules, atlas, game, search, taste)
+    games, moves, numbers, players = search.games, search.moves, search.numbers, rules.ghosts + 1
+    for index in range(len(game)):
+        games[0, index] = game[index]
+    moves[0, _UNTRIED], numbers[0, _CHANCE], turn = legal_actions(rules, game), 1.0, 0
+    while turn or moves[0, _UNTRIED]:
+        if moves[turn, _UNTRIED] == 0:
+            value = numbers[turn, _VALUE] * (DISCOUNT if turn % players == 0 else 1.0)
+            turn -= 1
+        else:
+            move = moves[turn, _MOVE] = nth(moves[turn, _UNTRIED], 0)
+            moves[turn, _UNTRIED] ^= 1 << move
+            for index in range(len(game)):
+                games[turn + 1, index] = games[turn, index]
+            after = games[turn + 1]
+            numbers[turn, _REWARD] = _play(rules, search, after, turn % players - 1, move)
+            if ended(after):
+                value = 0.0
+            elif turn + 1 == search.depth * players:
+                value = DISCOUNT * _promise(rules, atlas, after, search, target)
+            else:
+                turn += 1
+                _open(rules, atlas, search, turn)
+                continue
+        value += numbers[turn, _REWARD]
+        if turn == 0:
+            values[moves[0, _MOVE]] = value
+        elif turn % players == 0:
+            numbers[turn, _VALUE] = max(numbers[turn, _VALUE], value)
+        else:
+            numbers[turn, _VALUE] += numbers[turn, _SHARE] * value
+
+
+@inlined
+def _open(rules: Rules, atlas: Atlas, search: Search, turn: int) -> None:
+    """List the moves to try in a turn."""
+    game, players = search.games[turn], rules.ghosts + 1
+    ghost, chance = turn % players - 1, search.numbers[turn - 1, _CHANCE]
+    if ghost < 0:
+        options = onward(rules, game[PACMAN], search.moves[turn - players, _MOVE])
+        if turn == players:
+            options = rules.cells[game[PACMAN], EXITS]
+        search.numbers[turn, _VALUE] = -np.inf
+    else:
+        options, cell = ghost_options(rules, game, ghost), game[ghost_slot(ghost) + CELL]
+        reach = 2 * (search.depth - turn // players) + SIGHT
+        if count(options) > 1 and (
+            chance < UNLIKELY or atlas.distances[game[PACMAN], cell] > reach
+        ):
+            menacing = options & towards(rules, atlas, cell, game[PACMAN])
+            options = 1 << nth(menacing if menacing else options, 0)
+        search.numbers[turn, _VALUE], search.numbers[turn, _SHARE] = 0.0, 1 / count(options)
+        chance /= count(options)
+    search.moves[turn, _UNTRIED], search.numbers[turn, _CHANCE] = options, chance
+
+
+@inlined
+def _play(rules: Rules, search: Search, game: np.ndarray, ghost: int, move: int) -> float:
+    """Make a move of a ghost, or of Pacman for -1, and return what the planner makes of it."""
+    eaten, items = game[GHOST_EATEN], game[FOOD] + game[CAPSULE]
+    reward = 0.0
+    if ghost >= 0:
+        move_ghost(rules, game, ghost, move)
+    else:
+        hunting = _hunting(rules, game)
+        move_pacman(rules, game, move)
+        if game[FOOD] + game[CAPSULE] > items:
+            item = rules.cells[game[PACMAN], ITEM]
+            wasted = hunting and item >= rules.pellets
+            reward = -search.worth[item] if wasted else search.worth[item]
+    reward += (game[GHOST_EATEN] - eaten) * rules.rewards[GHOST_EATEN]
+    return reward + (CAUTION * rules.rewards[LOSS] if game[LOSS] else 0.0)
+
+
+@inlined
+def _hunting(rules: Rules, game: np.ndarray) -> bool:
+    timers = 0
+    for ghost in range(rules.ghosts):
+        timers += game[ghost_slot(ghost) + TIMER]
+    return timers > 0
+
+
+@inlined
+def _discounted(steps: int) -> float:
+    return _POWERS[min(steps, len(_POWERS) - 1)]
+
+
+@inlined
+def _appraise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, taste: int) -> int:
+    """Set each item's worth, and return the item that is most worth walking to."""
+    pellet = rules.rewards[FOOD] + rules.rewards[WIN] / rules.pellets
+    capsule = rules.rewards[CAPSULE] + 0.25 * min(rules.ghosts, 1) * rules.rewards[GHOST_EATEN]
+    target, most = 0, -np.inf
+    hunting = _hunting(rules, game)
+    for item, cell in enumerate(atlas.items):
+        if has_item(rules, game, item):
+            worth = pellet if item < rules.pellets else capsule
+            if search.wander:
+                worth *= _discounted(int(search.wander * (mix(taste, item) >> 10) / 2.0**53))
+            search.worth[item] = worth
+            distance = atlas.distances[game[PACMAN], cell]
+            pull = worth * _discounted(distance)
+            if pull > most and distance < FAR and not (hunting and item >= rules.pellets):
+                target, most = item, pull
+    return target
+
+
+@inlined
+def _promise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, target: int) -> float:
+    """A guess at what lies past the horizon: the target, any prey, and the risk of a trap."""
+    cell, value = game[PACMAN], 0.0
+    if has_item(rules, game, target):
+        value += search.worth[target] * _discounted(atlas.distances[cell, atlas.items[target]])
+    for ghost in range(rules.ghosts):
+        at = ghost_slot(ghost)
+        distance = atlas.distances[cell, game[at + CELL]]
+        if distance < game[at + TIMER]:
+            value += 0.8 * rules.rewards[GHOST_EATEN] * _discounted(distance)
+    room = 0
+    for move in range(STOP):
+        if room < SIGHT and rules.cells[cell, EXITS] >> move & 1:
+            room = max(room, safe_steps(rules, atlas, game, move))
+    if room < SIGHT:
+        value += CAUTION * rules.rewards[LOSS] * 0.3 * 0.6**room
+    return value

@@ -1,0 +1,5 @@
+"""Pacman by the Berkeley rules: mazes, the engine, observations, the envs and their pictures."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
