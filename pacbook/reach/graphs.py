@@ -80,7 +80,7 @@ class GridReach(GraphReach):
             [np.stack([side[:-1].ravel(), side[1:].ravel()]) for side in (node_of, node_of.T)]
         )
         pairs = pairs[:, (pairs >= 0).all(axis=0)]
-        sources, targets = np.hstack([pairs, pairs[::-1]])
+        sources, targets = pairs.ravel(), pairs[::-1].ravel()
         if ends is not None:
             leaves = ~ends[~self.walls][sources]
             sources, targets = sources[leaves], targets[leaves]

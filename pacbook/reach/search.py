@@ -52,10 +52,10 @@ def _breadth_first(
 ) -> np.ndarray:
     """Steps from each source to each target. Unlike SciPy's search, it stops at the last target."""
     size = len(starts) - 1
-    wanted, count = np.zeros(size, np.uint8), 0
-    for node in targets:
-        count += 1 - wanted[node]
-        wanted[node] = 1
+    wanted, count = np.zeros(size, np.bool_), 0
+    for target in targets:
+        count += not wanted[target]
+        wanted[target] = True
     found = np.empty((len(sources), len(targets)))
     steps, queue = np.full(size, -1, np.int32), np.empty(size, np.int32)
     for row in range(len(sources)):
@@ -64,7 +64,7 @@ def _breadth_first(
         while head < tail and left > 0:
             node = np.uint32(queue[head])  # unsigned indices skip numba's check for negative ones
             head += 1
-            left -= wanted[node]
+            left -= int(wanted[node])
             further = steps[node] + 1
             for edge in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
                 neighbour = np.uint32(neighbours[edge])

@@ -30,7 +30,8 @@ def read_minari(dataset: Any, columns: Mapping[str, Any]) -> Trajectories:
     check_size(dataset.total_episodes, values=dataset.total_steps)
     if not dataset.total_episodes:
         raise ValueError(f"{dataset.id}: there are no trajectories")
-    rows, values = [], 0
+    rows: list[tuple[Any, ...]] = []
+    values = 0
     for episode in progress(dataset, description="reading", total=dataset.total_episodes):
         states = _states(episode, columns.get("state"))
         values += states.size

@@ -32,7 +32,7 @@ def chosen_names(columns: Mapping[str, Any]) -> dict[str, list[str]]:
             raise ValueError(
                 f"columns maps one of {', '.join(USUAL_NAMES)} to your name for it, not {role!r}"
             )
-        names = [given] if isinstance(given, str) else given or []
+        names = [given] if isinstance(given, str | int) else [] if given is None else list(given)
         if len(names) > 1 and role not in _SEVERAL:
             raise ValueError(f"{role} is one column, not {names}")
         chosen[role] = [column_name(name) for name in names]

@@ -108,7 +108,8 @@ def _play(
     legal = (
         range(space.start, space.start + space.n) if type(space) is gym.spaces.Discrete else None
     )
-    states, actions, total = [keep(first)], [], 0.0
+    actions: list[Any] = []
+    states, total = [keep(first)], 0.0
     for step in range(max_steps or MAX_STEPS):
         action = act(observation, info, step)
         if legal is None:
