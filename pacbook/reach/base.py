@@ -65,8 +65,9 @@ class Reach(ABC):
 
     def among(self, states: ArrayLike) -> np.ndarray:
         """The square table of distances among these states, in their order."""
-        indexed = self.index([states])
-        check_table(len(indexed.codes))
+        listed = np.asarray(states)
+        check_table(len(listed))
+        indexed = self.index(listed[:, None])
         return indexed.between(indexed.codes, indexed.codes)
 
     def __call__(self, first: Any, second: Any) -> float:

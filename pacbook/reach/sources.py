@@ -1,6 +1,5 @@
 """Choosing the kind of distance from what the user has."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ from pacbook.reach.base import Indexed, Reach
 from pacbook.reach.direct import FunctionReach, MatrixReach, MetricReach
 from pacbook.reach.estimated import NeighbourReach, ObservedReach
 from pacbook.reach.graphs import GridReach, ModelReach
+from pacbook.reach.minigrid import MiniGridReach
 from pacbook.reach.visits import Visits
 from pacbook.toytext import read_model
 from pacbook.trajectories.collection import Trajectories, as_trajectories
@@ -21,7 +21,7 @@ def time_to_reach(source: Any) -> Reach:
     | source | states | distance |
     | --- | --- | --- |
     | a Pacman env, a maze, a grid world, a bool array of walls [x, y] | cells | moves |
-    | a MiniGrid env | its `agent_pos` | moves, never through lava or the goal |
+    | a MiniGrid env | its `agent_pos` | moves, never through lava |
     | a toy-text env or its `P` table | indices | moves that can happen |
     | a square array | indices | as given |
     | a function of two states | any | as given |
@@ -41,7 +41,7 @@ def time_to_reach(source: Any) -> Reach:
     if hasattr(game, "walls"):
         return GridReach(np.asarray(game.walls))
     if hasattr(game, "grid") and hasattr(game, "agent_pos"):
-        return _minigrid(source)
+        return MiniGridReach(source)
     if hasattr(game, "P") or (isinstance(game, Mapping) and isinstance(game.get(0), Mapping)):
         return ModelReach(read_model(game))
     if isinstance(game, Trajectories):
@@ -87,13 +87,3 @@ def _from_array(values: Any) -> Reach:
         if not could_be_distances and (array.min(), array.max()) == (0, 1):
             return GridReach(array)
     return MatrixReach(array)
-
-
-def _minigrid(env: Any) -> Reach:
-    if env.unwrapped.agent_pos is None or min(env.unwrapped.agent_pos) < 0:
-        env = copy.deepcopy(env)  # the grid is empty until the first reset
-        env.reset(seed=0)
-    grid = env.unwrapped.grid
-    kinds = np.array([getattr(thing, "type", "") for thing in grid.grid])
-    kinds = kinds.reshape(grid.height, grid.width).T
-    return GridReach(kinds == "wall", ends=np.isin(kinds, ("lava", "goal")))

@@ -1,8 +1,8 @@
 """Playing episodes of any Gymnasium env with any policy."""
 
 import inspect
-import operator
 from collections.abc import Callable, Mapping
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -36,6 +36,7 @@ def rollout(
     state: Callable[[Any], Any] | None = None,
     success: Callable[[Ending], bool] | None = None,
     max_steps: int | None = None,
+    same_start: bool = False,
 ) -> Trajectories:
     """Play `episodes` episodes and record them, final states included.
 
@@ -50,14 +51,21 @@ def rollout(
         success: Says from an `Ending` whether the episode was won. The default is the last
             `info["is_success"]`, where the env gives it.
         max_steps: Cuts episodes off, for an env that has no time limit.
+        same_start: Gives every reset the same seed, so that all episodes have the same layout and
+            start. The env's later random numbers repeat too.
     """
     if not isinstance(env, gym.Env):
         raise TypeError(f"rollout takes one Gymnasium env, not {type(env).__name__}")
-    for name, count in (("episodes", episodes), ("max_steps", max_steps)):
-        if count is not None and operator.index(count) < 1:
-            raise ValueError(f"{name} must be at least 1, not {count}")
-    check_size(episodes, max_steps or 0)
-    if hasattr(agent, "play") and state is None and success is None and max_steps is None:
+    cut_off = MAX_STEPS if max_steps is None else max_steps
+    for name, count, least in (
+        ("episodes", episodes, 1),
+        ("seed", seed, 0),
+        ("max_steps", cut_off, 1),
+    ):
+        if not isinstance(count, Integral) or count < least:
+            raise ValueError(f"{name} must be a whole number from {least}, not {count!r}")
+    check_size(episodes, cut_off)
+    if hasattr(agent, "play") and not (state or success or max_steps or same_start):
         played = agent.play(env, episodes, seed)
         if played is not None:
             return played
@@ -67,8 +75,9 @@ def rollout(
     act = _actor(agent, env, seed)
     states, actions, endings, values = [], [], [], 0
     for episode in progress(range(episodes), description="rollout"):
+        reset_seed = int(seed) if same_start or not episode else None
         try:
-            visited, taken, end = _play(env, act, state, None if episode else seed, max_steps)
+            visited, taken, end = _play(env, act, state, reset_seed, max_steps)
         except Exception as error:
             error.add_note(f"in episode {episode} of the rollout")
             raise
@@ -95,7 +104,7 @@ def _play(
     seed: int | None,
     max_steps: int | None,
 ) -> tuple[np.ndarray, np.ndarray, Ending]:
-    observation, info = env.reset(seed=None if seed is None else int(seed))
+    observation, info = env.reset(seed=seed)
     pick = state or _default_state(env.unwrapped)
     first = pick(observation)
     if isinstance(first, Mapping):

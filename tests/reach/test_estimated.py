@@ -16,7 +16,7 @@ def test_enough_random_play_recovers_the_models_distances():
 def test_one_episodes_end_does_not_lead_to_the_next_ones_start():
     reach = pb.time_to_reach({"a": [["p", "q", "r"]], "b": [["x", "y"]]})
     assert (reach("r", "p"), reach("r", "x")) == (2, 3)
-    with pytest.raises(ValueError, match="step 1: state 'z' is not in the episodes"):
+    with pytest.raises(ValueError, match="state 'z' is not in the episodes"):
         reach("p", "z")
 
 

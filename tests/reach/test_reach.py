@@ -145,3 +145,18 @@ def test_minigrid_goes_round_walls_and_lava():
     for cells in runs:
         assert cells[0].tolist() == [1, 1]
         assert all(reach(a, b) <= 1 for a, b in itertools.pairwise(cells))
+
+
+@pytest.mark.parametrize("env_id", ["MiniGrid-FourRooms-v0", "MiniGrid-LavaCrossingS9N1-v0"])
+def test_minigrid_episodes_must_share_a_layout(env_id):
+    pytest.importorskip("minigrid")
+    env, rng = gym.make(env_id), np.random.default_rng(0)
+
+    def wander(_):
+        return rng.choice([0, 1, 2, 2, 2])
+
+    with pytest.raises(ValueError, match=r"(on a wall|in lava).*same_start=True"):
+        index_states(pb.rollout(env, wander, 20), env)
+    runs = pb.rollout(env, wander, 5, seed=3, same_start=True)
+    indexed = index_states(runs, env)
+    assert len(set(indexed.codes[indexed.offsets[:-1]])) == 1

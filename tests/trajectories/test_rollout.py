@@ -112,7 +112,7 @@ def test_bad_arguments():
         pb.rollout(gym.make_vec("CartPole-v1", 2), lambda _: 0)
     with pytest.raises(TypeError, match="not 'random'"):
         pb.rollout(Corridor(), "random")
-    with pytest.raises(ValueError, match="episodes must be at least 1"):
+    with pytest.raises(ValueError, match="episodes must be a whole number from 1"):
         pb.rollout(Corridor(), lambda _: 1, 0)
     with pytest.raises(TypeError, match=r"dict with keys \['at'\]"):
         pb.rollout(Corridor(), lambda _: 1, state=lambda o: {"at": o})
