@@ -55,7 +55,7 @@ class EpsilonGreedy:
 
 Likelihood = Boltzmann | EpsilonGreedy
 
-DEFAULT_LIKELIHOOD = Boltzmann(100, lapse=0.06)
+DEFAULT_LIKELIHOOD = Boltzmann(1000, lapse=0.06)
 
 
 def _shares(amounts: np.ndarray) -> np.ndarray:

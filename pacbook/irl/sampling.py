@@ -8,7 +8,7 @@ import numpy as np
 from pacbook.irl.checks import whole
 from pacbook.irl.demonstrations import Worlds, as_demonstrations
 from pacbook.irl.likelihoods import DEFAULT_LIKELIHOOD, Likelihood
-from pacbook.irl.posteriors import SampledPosterior, describe_problem
+from pacbook.irl.posteriors import Problem, SampledPosterior, describe_problem
 from pacbook.irl.priors import Prior, Uniform
 from pacbook.irl.walkers import MAX_STORED_WEIGHTS, Walkers, check_storage, neighbour_moves
 from pacbook.irl.world import Weights
@@ -22,7 +22,8 @@ _FIRST_ITERATIONS = 2000
 _TARGET_RHAT, _TARGET_ESS = 1.02, 400
 _STAGES = 8  # of the warm-up; the moves are learnt afresh after each
 _COOLING_SHARE = 0.6
-_PRIOR_POINTS = 32
+_SCOUTS = 16  # four chains alone can all miss a narrow mode, and then agree
+_PRIOR_POINTS, _POOLED_POINTS = 32, 4000
 
 
 def policy_walk(
@@ -53,7 +54,7 @@ def policy_walk(
             is under 1.02 and every weight has 400 effective samples.
         chains: the number of chains. Each starts from its own draw of the prior.
         warmup: iterations that come first, cooling from a flattened posterior, and are not kept.
-            It is 200 for each feature unless given.
+            Unless given it is 200 for each feature, and 16 chains share in the search.
         moves: "plain" steps to a neighbouring point. "mixed" also leaps along one weight, and by
             the difference of two earlier points (ter Braak and Vrugt), which follows ridges.
         start: where to start instead: one weight vector, or one for each chain.
@@ -65,26 +66,30 @@ def policy_walk(
     features = len(found[0].world.feature_names)
     chains = whole("chains", chains, 1, MAX_CHAINS)
     length = _FIRST_ITERATIONS if iterations is None else whole("iterations", iterations, 1)
-    warmup = _WARMUP_PER_FEATURE * features if warmup is None else whole("warmup", warmup, 0)
-    check_storage(chains, warmup + length, features)
     if moves not in ("mixed", "plain"):
         raise ValueError(f"moves is 'mixed' or 'plain', not {moves!r}")
+    scouts = max(chains, _SCOUTS) if warmup is None and moves == "mixed" else chains
+    warmup = _WARMUP_PER_FEATURE * features if warmup is None else whole("warmup", warmup, 0)
+    check_storage(scouts, warmup, features)
+    check_storage(chains, length, features)
     rng, walkers = np.random.default_rng(seed), Walkers(found, likelihood, prior, step)
     problem = describe_problem(found, likelihood, prior, walkers.prior)
-    history = walkers.prior.scatter(chains * _PRIOR_POINTS, rng).astype(np.int16)
-    history = history.reshape(chains, _PRIOR_POINTS, features)
-    walkers.place(history[:, 0] if start is None else walkers.nearest_points(start, chains))
+    history = walkers.prior.scatter(scouts * _PRIOR_POINTS, rng).astype(np.int16)
+    history = history.reshape(scouts, _PRIOR_POINTS, features)
+    starts = history[:, 0] if start is None else walkers.nearest_points(start, chains)
+    walkers.place(np.resize(starts, (scouts, features)))
 
     def propose(history: np.ndarray, count: int) -> np.ndarray:
         if moves == "plain":
             return neighbour_moves((chains, count, features), rng)
         return _mixed_moves(history, count, len(walkers.prior.values), rng)
 
-    with progress(description="PolicyWalk", total=chains * (warmup + length)) as bar:
-        stages = np.array_split(_cooling(warmup, problem.observations), _STAGES)
-        for temperatures in filter(len, stages):
+    with progress(description="PolicyWalk", total=scouts * warmup + chains * length) as bar:
+        for temperatures in filter(len, np.array_split(_cooling(warmup, problem), _STAGES)):
             stretch = walkers.walk(propose(history, len(temperatures)), temperatures, rng, bar)
             history = np.concatenate([history[:, history.shape[1] // 2 :], stretch.points], axis=1)
+        if warmup and moves == "mixed":
+            history = _regroup(walkers, history, stretch.log_posterior, chains)
         while True:
             stretch = walkers.walk(propose(history, length), 1.0, rng, bar)
             samples = walkers.prior.values[stretch.points]
@@ -94,18 +99,19 @@ def policy_walk(
                 break
             if length >= MAX_AUTOMATIC_ITERATIONS or 2 * samples.size > MAX_STORED_WEIGHTS:
                 break
-            # That stretch was warm-up too. The next is twice as long, and learns from all chains.
-            history, length = _regroup(walkers, stretch.points, stretch.log_posterior), 2 * length
+            # That stretch was warm-up too, and the next is twice as long.
+            history = _regroup(walkers, stretch.points, stretch.log_posterior, chains)
+            length *= 2
             bar.total += chains * length
     if warn and not posterior.converged:
         warnings.warn(posterior.verdict(), RuntimeWarning, stacklevel=2)
     return posterior
 
 
-def _cooling(warmup: int, observations: int) -> np.ndarray:
+def _cooling(warmup: int, problem: Problem) -> np.ndarray:
     """From where all the evidence weighs as much as two observations, down to 1, and then level."""
     cooling = int(warmup * _COOLING_SHARE)
-    return np.append(np.geomspace(max(observations / 2, 1), 1, cooling), np.ones(warmup - cooling))
+    return np.append(np.geomspace(max(problem.observations / 2, 1), 1, cooling), np.ones(warmup - cooling))
 
 
 def _mixed_moves(
@@ -114,24 +120,29 @@ def _mixed_moves(
     """Each kind of move is as likely as its reverse, so the Metropolis ratio needs no change."""
     chains, known, features = history.shape
     kind, size = rng.random((2, chains, count, 1), dtype=np.float32)
-    leaps = np.where(kind < 0.1, 1, 1 + size * (levels // 2)).astype(np.int16)
+    leaps = np.where(kind < 0.05, 1, 1 + size * (levels // 2)).astype(np.int16)
     ends = rng.integers(known, size=(2, chains, count)) + known * np.arange(chains)[:, None]
     first, second = history.reshape(-1, features).take(ends, axis=0)
-    scale = np.where(kind < 0.9, (0.5 + size) * 1.2 / features**0.5, 1)
+    # Whole differences hop between modes. Shortened ones, in some of the weights, move within one.
+    some = rng.random(first.shape, dtype=np.float32) < 0.6
+    scale = np.where(kind < 0.8, some * (1 + 2 * size) / features**0.5, 1)
     differences = np.rint(scale * (first - second)).astype(np.int16)
-    along_one = (kind < 0.4) | ~differences.any(axis=-1, keepdims=True)
+    along_one = (kind < 0.25) | ~differences.any(axis=-1, keepdims=True)
     return np.where(along_one, leaps * neighbour_moves((chains, count, features), rng), differences)
 
 
-def _regroup(walkers: Walkers, points: np.ndarray, log_posterior: np.ndarray) -> np.ndarray:
-    """Move stranded chains to the best one, and return the others' points for all to learn from.
+def _regroup(
+    walkers: Walkers, points: np.ndarray, log_posterior: np.ndarray, chains: int
+) -> np.ndarray:
+    """Carry on with chains that are not stranded, and return their points for all to learn from.
 
-    A chain is stranded if its points are so improbable that the whole lattice at that level would
-    not outweigh the best chain's one.
+    A chain is stranded if the whole lattice, at its level, would not outweigh one point of the
+    best chain. Of the others, the worst is kept with the best, so that R-hat sees any disagreement.
     """
-    chains, length, features = points.shape
-    levels = log_posterior[:, length // 2 :].mean(axis=1)
-    stranded = levels < levels.max() - features * np.log(len(walkers.prior.values))
-    walkers.place(np.where(stranded[:, None], points[levels.argmax(), -1], points[:, -1]))
-    pool = points[~stranded, :: max(length // 1000, 1)].reshape(-1, features)
+    _, length, features = points.shape
+    levels = log_posterior[:, log_posterior.shape[1] // 2 :].mean(axis=1).round(4)
+    afloat = np.flatnonzero(levels >= levels.max() - features * np.log(len(walkers.prior.values)))
+    ranked = afloat[np.argsort(-levels[afloat], kind="stable")]
+    walkers.place(points[ranked[np.linspace(0, len(ranked) - 1, chains).round().astype(int)], -1])
+    pool = points[afloat, :: max(length * len(afloat) // _POOLED_POINTS, 1)].reshape(-1, features)
     return np.tile(pool, (chains, 1, 1))
