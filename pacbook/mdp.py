@@ -15,7 +15,7 @@ from pacbook.jit import compiled
 from pacbook.progress import progress
 
 TIE = 1e-9  # actions this close, as a share of the largest value, are equally good
-SETTLED = 1e-13  # a sweep that changes values by less than this share has evaluated a policy
+_SETTLED = 1e-13  # a sweep that changes values by less than this share has evaluated a policy
 _SWEEPS_BEFORE_FACTORISING = 1000
 
 
@@ -112,19 +112,26 @@ def value_iteration(mdp: MDP, tolerance: float = 1e-11, max_iterations: int = 10
 
 
 def policy_iteration(mdp: MDP, max_iterations: int = 10_000) -> Solution:
-    """Evaluate a policy, switch to any better action, and repeat until there is none."""
-    policy = greedy(mdp.q_values(np.zeros(mdp.states)))
+    """Evaluate a policy, switch to any better action, and repeat until there is none.
+
+    Early policies are evaluated only as finely as the last gain calls for, and the last exactly.
+    """
+    values, states = np.zeros(mdp.states), np.arange(mdp.states)
+    policy = mdp.q_values(values).argmax(axis=1)
     if mdp.discount == 1:
         policy = _ending_policy(mdp, mdp.legal, policy)
-    values = np.zeros(mdp.states)
+    gain = 1.0
     for iteration in progress(range(max_iterations), description="policy iteration"):
-        values = _evaluate(mdp, policy, values)
-        q = mdp.q_values(values)
-        best, states = q.argmax(axis=1), np.arange(mdp.states)
-        better = q[states, best] > q[states, policy] + TIE * np.abs(values).max()
-        if not better.any():
+        precision = max(0.1 * (1 - mdp.discount) * gain, _SETTLED)
+        values = _evaluate(mdp, policy, values, precision)
+        q, scale = mdp.q_values(values), np.abs(values).max()
+        best = q.argmax(axis=1)
+        better = np.flatnonzero(q[states, best] > q[states, policy] + TIE * scale)
+        if not len(better) and precision == _SETTLED:
             return _solution(mdp, values, iteration + 1, converged=True)
-        policy = np.where(better, best, policy)
+        gains = q[better, best[better]] - q[better, policy[better]]
+        gain = min(gain / 2, gains.max(initial=0) / (scale or 1))
+        policy[better] = best[better]
     return _solution(mdp, values, max_iterations, converged=False)
 
 
@@ -174,7 +181,9 @@ def _solution(mdp: MDP, values: np.ndarray, iterations: int, converged: bool) ->
     return Solution(values, q, policy, iterations, residual, converged)
 
 
-def _evaluate(mdp: MDP, policy: np.ndarray, guess: np.ndarray) -> np.ndarray:
+def _evaluate(
+    mdp: MDP, policy: np.ndarray, guess: np.ndarray, precision: float = _SETTLED
+) -> np.ndarray:
     pairs = np.arange(mdp.states) * mdp.actions + policy
     chain, rewards = mdp.transitions[pairs], mdp.rewards.ravel()[pairs]
     if mdp.discount == 1:
@@ -185,10 +194,10 @@ def _evaluate(mdp: MDP, policy: np.ndarray, guess: np.ndarray) -> np.ndarray:
             )
     values = guess.copy()
     for sweep in range(_SWEEPS_BEFORE_FACTORISING):
-        change = policy_sweep(
+        change = _policy_sweep(
             chain.indptr, chain.indices, chain.data, mdp.discount, rewards, values, sweep % 2
         )
-        if change <= SETTLED:
+        if change <= precision:
             return values
     return spsolve(sparse.eye_array(mdp.states, format="csr") - mdp.discount * chain, rewards)
 
@@ -217,7 +226,7 @@ def _ending_policy(mdp: MDP, allowed: np.ndarray, otherwise: np.ndarray) -> np.n
 
 
 @compiled(error_model="numpy")
-def policy_sweep(
+def _policy_sweep(
     starts: np.ndarray,
     targets: np.ndarray,
     chances: np.ndarray,

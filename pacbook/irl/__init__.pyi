@@ -1,3 +1,4 @@
+from . import asking as asking
 from .annealing import Mode as Mode
 from .annealing import anneal as anneal
 from .annealing import exponential_schedule as exponential_schedule

@@ -52,7 +52,10 @@ def _solve_part(
     features, levels = prior.log_masses.shape
     points = np.empty((last - first, features), dtype=np.int64)
     rest = np.arange(first, last, dtype=np.int32)
-    for feature in reversed(range(features)):
+    # The rarest feature's weight changes fastest, since it disturbs the policy least.
+    planner = evidence.planner
+    presence = np.bincount(planner.kinds) @ (planner.kind_features != 0)
+    for feature in np.argsort(presence, kind="stable"):
         rest, digit = np.divmod(rest, levels)
         points[:, feature] = np.where(rest & 1, levels - 1 - digit, digit)
     values = prior.log_mass(points)

@@ -111,7 +111,9 @@ def policy_walk(
 def _cooling(warmup: int, problem: Problem) -> np.ndarray:
     """From where all the evidence weighs as much as two observations, down to 1, and then level."""
     cooling = int(warmup * _COOLING_SHARE)
-    return np.append(np.geomspace(max(problem.observations / 2, 1), 1, cooling), np.ones(warmup - cooling))
+    return np.append(
+        np.geomspace(max(problem.observations / 2, 1), 1, cooling), np.ones(warmup - cooling)
+    )
 
 
 def _mixed_moves(
