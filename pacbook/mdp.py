@@ -17,6 +17,7 @@ from pacbook.progress import progress
 TIE = 1e-9  # actions this close, as a share of the largest value, are equally good
 _SETTLED = 1e-13  # a sweep that changes values by less than this share has evaluated a policy
 _SWEEPS_BEFORE_FACTORISING = 1000
+_STATES_PER_CALL = 1_000_000  # backups between chances to interrupt
 
 
 class MDP:
@@ -139,15 +140,14 @@ def evaluate_policy(mdp: MDP, policy: ArrayLike) -> np.ndarray:
     """Each state's value under an action for each state, or `[state, action]` probabilities."""
     choice = np.asarray(policy)
     if choice.shape == (mdp.states,) and choice.dtype.kind in "iu":
-        choice = choice[:, None] == np.arange(mdp.actions)
+        actions = np.clip(choice, 0, mdp.actions - 1).astype(np.int64)
+        allowed = (actions == choice) & mdp.legal[np.arange(mdp.states), actions]
+        _require_legal(mdp, allowed)
+        return _evaluate(mdp, actions, np.zeros(mdp.states))
     if choice.shape != mdp.legal.shape:
         raise ValueError(f"a policy is {mdp.states} whole actions or {mdp.legal.shape} shares")
     shares = np.where(mdp.legal, choice, 0.0)
-    invalid = ~np.isclose(shares.sum(axis=1), 1) | (shares < 0).any(axis=1)
-    for state in np.flatnonzero(invalid & mdp.legal.any(axis=1))[:1]:
-        raise ValueError(f"the policy does not choose among the legal actions in state {state}")
-    if np.count_nonzero(shares, axis=1).max() == 1:
-        return _evaluate(mdp, shares.argmax(axis=1), np.zeros(mdp.states))
+    _require_legal(mdp, np.isclose(shares.sum(axis=1), 1) & (shares >= 0).all(axis=1))
     chain = MDP(
         _mix(mdp, shares),
         (shares * mdp.rewards).sum(axis=1),
@@ -169,6 +169,11 @@ def greedy(q: np.ndarray) -> np.ndarray:
     return optimal_actions(q).argmax(axis=-1)
 
 
+def _require_legal(mdp: MDP, good: np.ndarray) -> None:
+    for state in np.flatnonzero(~good & mdp.legal.any(axis=1))[:1]:
+        raise ValueError(f"the policy does not choose among the legal actions in state {state}")
+
+
 def _solution(mdp: MDP, values: np.ndarray, iterations: int, converged: bool) -> Solution:
     q = mdp.q_values(values)
     residual = float(np.abs(q.max(axis=1) - values)[mdp.legal.any(axis=1)].max(initial=0))
@@ -185,21 +190,20 @@ def _evaluate(
     mdp: MDP, policy: np.ndarray, guess: np.ndarray, precision: float = _SETTLED
 ) -> np.ndarray:
     pairs = np.arange(mdp.states) * mdp.actions + policy
-    chain, rewards = mdp.transitions[pairs], mdp.rewards.ravel()[pairs]
+    matrix, rewards = mdp.transitions, mdp.rewards.ravel()[pairs]
     if mdp.discount == 1:
-        for state in np.flatnonzero(np.isinf(_steps_to_end(chain, mdp.terminal)))[:1]:
+        for state in np.flatnonzero(np.isinf(_steps_to_end(matrix[pairs], mdp.terminal)))[:1]:
             raise ValueError(
                 f"at discount 1 the episode must end, but from state {state} the policy goes on "
                 "for ever; use a discount below 1"
             )
-    values = guess.copy()
-    for sweep in range(_SWEEPS_BEFORE_FACTORISING):
-        change = _policy_sweep(
-            chain.indptr, chain.indices, chain.data, mdp.discount, rewards, values, sweep % 2
-        )
-        if change <= precision:
+    rows = matrix.indptr[pairs], matrix.indptr[pairs + 1], matrix.indices, matrix.data
+    values, sweeps = guess.copy(), 2 + 2 * min(_STATES_PER_CALL // mdp.states, 100)
+    for _ in range(0, _SWEEPS_BEFORE_FACTORISING, sweeps):
+        if _policy_sweeps(*rows, mdp.discount, rewards, values, precision, sweeps):
             return values
-    return spsolve(sparse.eye_array(mdp.states, format="csr") - mdp.discount * chain, rewards)
+    identity = sparse.eye_array(mdp.states, format="csr")
+    return spsolve(identity - mdp.discount * matrix[pairs], rewards)
 
 
 def _mix(mdp: MDP, shares: np.ndarray) -> sparse.csr_array:
@@ -226,30 +230,35 @@ def _ending_policy(mdp: MDP, allowed: np.ndarray, otherwise: np.ndarray) -> np.n
 
 
 @compiled(error_model="numpy")
-def _policy_sweep(
+def _policy_sweeps(
     starts: np.ndarray,
+    ends: np.ndarray,
     targets: np.ndarray,
     chances: np.ndarray,
     discount: float,
     rewards: np.ndarray,
     values: np.ndarray,
-    backwards: int,
-) -> float:
-    """One Gauss-Seidel sweep of a Markov chain's values. Returns the largest relative change."""
-    change, scale = 0.0, 1e-300
-    for turn in range(len(values)):
-        state = np.uint64(len(values) - 1 - turn if backwards else turn)
-        ahead, stay = 0.0, 0.0
-        for entry in range(np.uint64(starts[state]), np.uint64(starts[state + np.uint64(1)])):
-            target = np.uint64(targets[entry])
-            if target == state:
-                stay += chances[entry]
-            else:
-                ahead += chances[entry] * values[target]
-        value = (rewards[state] + discount * ahead) * (1 / (1 - discount * stay))
-        change, scale = max(change, abs(value - values[state])), max(scale, abs(value))
-        values[state] = value
-    return change / scale
+    precision: float,
+    sweeps: int,
+) -> bool:
+    """Gauss-Seidel sweeps of a Markov chain's values, to and fro. Returns whether they settled."""
+    for sweep in range(sweeps):
+        change, scale = 0.0, 0.0
+        for turn in range(len(values)):
+            state = np.uint64(len(values) - 1 - turn if sweep % 2 else turn)
+            ahead, stay = 0.0, 0.0
+            for entry in range(np.uint64(starts[state]), np.uint64(ends[state])):
+                target = np.uint64(targets[entry])
+                if target == state:
+                    stay += chances[entry]
+                else:
+                    ahead += chances[entry] * values[target]
+            value = (rewards[state] + discount * ahead) * (1 / (1 - discount * stay))
+            change, scale = max(change, abs(value - values[state])), max(scale, abs(value))
+            values[state] = value
+        if change <= precision * scale:
+            return True
+    return False
 
 
 @compiled()

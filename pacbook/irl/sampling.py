@@ -97,11 +97,13 @@ def policy_walk(
             posterior = SampledPosterior(problem, samples, stretch.log_posterior, rate)
             if iterations is not None or posterior.meets(_TARGET_RHAT, _TARGET_ESS):
                 break
-            if length >= MAX_AUTOMATIC_ITERATIONS or 2 * samples.size > MAX_STORED_WEIGHTS:
+            longest = min(MAX_AUTOMATIC_ITERATIONS, MAX_STORED_WEIGHTS // (chains * features))
+            if length >= longest:
                 break
-            # That stretch was warm-up too, and the next is twice as long.
+            # That stretch was warm-up too. The next is as long as its effective size calls for.
             history = _regroup(walkers, stretch.points, stretch.log_posterior, chains)
-            length *= 2
+            growth = int(np.clip(np.ceil(1.3 * _TARGET_ESS / posterior.ess.min()), 2, 8))
+            length = min(growth * length, longest)
             bar.total += chains * length
     if warn and not posterior.converged:
         warnings.warn(posterior.verdict(), RuntimeWarning, stacklevel=2)

@@ -8,3 +8,4 @@ from .worlds import cell_heatmap as cell_heatmap
 from .worlds import demonstration as demonstration
 from .worlds import policy as policy
 from .worlds import world_map as world_map
+from .pipelines import losses as losses
