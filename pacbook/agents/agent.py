@@ -14,7 +14,7 @@ from pacbook.agents.choices import Mind, decide_each, play_steps
 from pacbook.agents.encodings import ENCODINGS
 from pacbook.agents.planner import MAX_DEPTH, new_search
 from pacbook.agents.senses import atlas_of
-from pacbook.agents.table import build_table, empty_table
+from pacbook.agents.table import Table, build_table, empty_table
 from pacbook.files import PathLike, load_archive, save_archive
 from pacbook.mdp import MDP
 from pacbook.pacman import engine
@@ -174,7 +174,7 @@ class Agent:
             whole("seed", seed, 0) % 2**62,
             atlas,
             Observer(game, "raw" if compact else self.encoding).view,
-            empty_table() if self.knowledge is None else build_table(*self.knowledge),
+            _playing_table(self.knowledge),
             new_search(game.rules, atlas, self.depth, self.wander),
             np.zeros(engine.ACTIONS),
         )
@@ -203,13 +203,23 @@ def load_agent(path: PathLike, env: gym.Env | None = None) -> Agent:
     return agent
 
 
+def _playing_table(knowledge: Knowledge | None) -> Table:
+    """Only what was tried: an untried action is never chosen, and an untried state is unknown."""
+    if knowledge is None:
+        return empty_table()
+    keys, q, visits = (array[knowledge.visits.any(axis=1)] for array in knowledge)
+    return build_table(keys, np.where(visits > 0, q, -np.inf), visits)
+
+
 def _decide(game: Game, mind: Mind, states: np.ndarray) -> Decisions:
     made = np.empty((len(states), 3), dtype=np.int64)
     values = np.empty((len(states), engine.ACTIONS))
     for start in range(0, len(states), 256):  # in slices, so that an interrupt is heard
         rows = slice(start, start + 256)
         decide_each(game.rules, states[rows], mind, made[rows], values[rows])
-    return Decisions(made[:, 0], made[:, 1] > 0, made[:, 2] > 0, values)
+    return Decisions(
+        made[:, 0], made[:, 1] > 0, made[:, 2] > 0, np.where(np.isinf(values), np.nan, values)
+    )
 
 
 def _trajectories(game: Game, moves: np.ndarray, endings: np.ndarray) -> Trajectories:

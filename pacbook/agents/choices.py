@@ -7,7 +7,7 @@ import numpy as np
 from pacbook.agents.encodings import action_of, encode
 from pacbook.agents.planner import Search, plan
 from pacbook.agents.senses import FAR, Atlas, nearest_food, towards
-from pacbook.agents.table import MISSING, Table, best_column, find, tried
+from pacbook.agents.table import MISSING, Table, best_column, find
 from pacbook.pacman.engine import (
     ACTIONS,
     CELL,
@@ -18,12 +18,12 @@ from pacbook.pacman.engine import (
     TIME,
     TIMER,
     Rules,
+    first,
     ghost_slot,
     inlined,
     kernel,
     legal_actions,
     mix,
-    nth,
     over,
     pick,
     restart,
@@ -47,7 +47,7 @@ class Mind(NamedTuple):
     sight: View
     table: Table
     search: Search
-    values: np.ndarray  # of each action in the last decision; NaN where there is none
+    values: np.ndarray  # of each action in the last decision; minus infinity where there is none
 
 
 @inlined
@@ -62,7 +62,7 @@ def heuristic(rules: Rules, atlas: Atlas, game: np.ndarray) -> int:
     cell = game[PACMAN]
     to_food = towards(rules, atlas, cell, nearest_food(rules, atlas, game))
     if _ghost_distance(rules, atlas, game, cell) > ALARM:
-        return nth(to_food, 0)
+        return first(to_food)
     best, furthest = STOP, 0
     for move in range(STOP):
         distance = _ghost_distance(rules, atlas, game, rules.cells[cell, move])
@@ -84,23 +84,21 @@ def _ghost_distance(rules: Rules, atlas: Atlas, game: np.ndarray, cell: int) -> 
 
 @inlined
 def _look_up(rules: Rules, game: np.ndarray, mind: Mind) -> int:
-    key, _, order = encode(rules, mind.atlas, game, mind.sight, mind.compact)
+    key, columns, order = encode(rules, mind.atlas, game, mind.sight, mind.compact)
     row = find(mind.table, key)
-    columns = 0 if row == MISSING else tried(mind.table, row)
-    if columns == 0:
+    if row == MISSING:
         return MISSING
     for column in range(ACTIONS):
-        if columns >> column & 1:
-            mind.values[action_of(order, column)] = mind.table.q[row, column]
+        mind.values[action_of(order, column)] = mind.table.q[row, column]
     return action_of(order, best_column(mind.table, row, columns))
 
 
 @inlined
 def _look_ahead(rules: Rules, game: np.ndarray, mind: Mind, taste: int) -> int:
     plan(rules, mind.atlas, game, mind.search, taste, mind.values)
-    best = STOP
-    for action in range(STOP - 1, -1, -1):
-        if mind.values[action] >= mind.values[best]:
+    best = 0
+    for action in range(ACTIONS):
+        if mind.values[action] > mind.values[best]:
             best = action
     return best
 
@@ -115,7 +113,7 @@ def decide(rules: Rules, game: np.ndarray, mind: Mind) -> tuple[int, bool, bool]
     noise = mix(taste, -2 - game[TIME])
     kind = RANDOM if happens(mind.epsilon, noise) else mind.kind
     for action in range(ACTIONS):
-        mind.values[action] = np.nan
+        mind.values[action] = -np.inf
     if kind == PLANNER:
         return _look_ahead(rules, game, mind, taste), False, False
     fell_back = kind == TABLE

@@ -5,20 +5,21 @@ import numpy as np
 from pacbook.agents.senses import (
     SIGHT,
     Atlas,
+    map_danger,
     nearest_food,
     nearest_prey,
     safe_steps,
     towards,
 )
 from pacbook.pacman.engine import (
-    ACTIONS,
     EXITS,
     FOOD,
     PACMAN,
     STOP,
     Rules,
+    count,
+    first,
     inlined,
-    kernel,
     legal_actions,
     mix,
 )
@@ -28,7 +29,7 @@ ENCODINGS = ("compact", *MODES)
 _IN_ORDER = 0o43210  # an octal digit for each column: the action that it stands for
 
 
-@kernel
+@inlined
 def encode(
     rules: Rules, atlas: Atlas, game: np.ndarray, view: View, compact: bool
 ) -> tuple[int, int, int]:
@@ -57,14 +58,6 @@ def action_of(order: int, column: int) -> int:
 
 
 @inlined
-def column_of(order: int, action: int) -> int:
-    for column in range(ACTIONS):
-        if action_of(order, column) == action:
-            return column
-    return STOP
-
-
-@inlined
 def _compact(rules: Rules, atlas: Atlas, game: np.ndarray) -> tuple[int, int, int]:
     """Describe each exit by its danger, and whether it leads to food or to a scared ghost.
 
@@ -73,19 +66,20 @@ def _compact(rules: Rules, atlas: Atlas, game: np.ndarray) -> tuple[int, int, in
     cell = game[PACMAN]
     food = towards(rules, atlas, cell, nearest_food(rules, atlas, game))
     prey = towards(rules, atlas, cell, nearest_prey(rules, atlas, game))
-    ranked, exits = 0, 0  # a byte for each exit: its description, then its move; largest first
-    for move in range(STOP):
-        if rules.cells[cell, EXITS] >> move & 1:
-            steps = safe_steps(rules, atlas, game, move)
-            safety = 1 + (steps > 0) + (steps > 2) + (steps == SIGHT)
-            byte = safety << 4 | (prey >> move & 1) << 3 | (food >> move & 1) << 2 | move
-            shift = 0
-            while ranked >> shift & 255 > byte:
-                shift += 8
-            ranked = (ranked >> shift << 8 | byte) << shift | ranked & (1 << shift) - 1
-            exits += 1
-    order = STOP << 3 * STOP
-    for column in range(exits):
-        order |= (ranked >> 8 * column & 3) << 3 * column
-    last_pellet = game[FOOD] == rules.pellets - 1
-    return ranked & 0xFCFCFCFC | last_pellet, (1 << exits) - 1 | 1 << STOP, order
+    wary = map_danger(rules, atlas, game)
+    exits = rules.cells[cell, EXITS]
+    ways, left = 0, exits  # 16 bits an exit: safety, prey, food, safe steps (for ties) and move
+    while left:
+        move, left = first(left), left & left - 1
+        steps = safe_steps(rules, atlas, cell, move) if wary else SIGHT
+        safety = 1 + (steps > 0) + (steps > 2) + (steps == SIGHT)
+        way = safety << 8 | (prey >> move & 1) << 7 | (food >> move & 1) << 6 | steps << 2 | move
+        ways = ways << 16 | way
+    a, b, c, d = ways & 0xFFFF, ways >> 16 & 0xFFFF, ways >> 32 & 0xFFFF, ways >> 48
+    a, b, c, d = max(a, b), min(a, b), max(c, d), min(c, d)  # a sorting network
+    a, b, c, d = max(a, c), max(b, d), min(a, c), min(b, d)
+    b, c = max(b, c), min(b, c)
+    key, order = np.int64(game[FOOD] == rules.pellets - 1), STOP
+    for way in (d, c, b, a):
+        key, order = key << 5 | way >> 6, order << 3 | way & 3
+    return key, (1 << count(exits)) - 1, order

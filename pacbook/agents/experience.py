@@ -41,20 +41,21 @@ class Learning:
         encoding: "compact", or an observation mode, as the table's key.
         discount: gamma.
         epsilon_start, epsilon_end: the share of random moves, which decays geometrically.
-        step_decay: Q-learning and SARSA move a value by 1 / n ** step_decay on its nth visit.
+        step_size: on its nth visit, Q-learning and SARSA move a value by n ** -0.75 of its error,
+            or by this if it is more.
     """
 
     episodes: int = 12_000
     encoding: str = "compact"
-    discount: float = 0.9
-    epsilon_start: float = 0.3
+    discount: float = 0.93
+    epsilon_start: float = 0.1
     epsilon_end: float = 0.01
-    step_decay: float = 0.7
+    step_size: float = 0.0
 
     def __post_init__(self) -> None:
         whole("episodes", self.episodes, 1, MAX_TRAINING_EPISODES)
         real("discount", self.discount, 0, 0.9999)
-        for name in ("epsilon_start", "epsilon_end", "step_decay"):
+        for name in ("epsilon_start", "epsilon_end", "step_size"):
             real(name, getattr(self, name), 0, 1)
 
 
@@ -62,7 +63,7 @@ class Lesson(NamedTuple):
     update: int
     compact: bool
     discount: float
-    step_decay: float
+    step_size: float
     atlas: Atlas
     sight: View
 
@@ -87,7 +88,7 @@ class Practice:
             update,
             compact,
             float(learning.discount),
-            float(learning.step_decay),
+            float(learning.step_size),
             atlas_of(game.maze),
             Observer(game, "raw" if compact else learning.encoding).view,
         )
@@ -157,7 +158,10 @@ def _practise(
             log.rewards[index] = reward
         else:
             error = reward + lesson.discount * ahead - table.q[row, column]
-            table.q[row, column] += error / table.visits[row, column] ** lesson.step_decay
+            visits = table.visits[row, column]
+            # Square roots round alike on every processor, which powers do not.
+            size = max(lesson.step_size, 1 / np.sqrt(visits * np.sqrt(visits)))
+            table.q[row, column] += size * error
         row, column = next_row, next_column
         if over(rules, game):
             restart(rules, game, 0)

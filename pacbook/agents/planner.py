@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pacbook.agents.senses import FAR, SIGHT, Atlas, safe_steps, towards
+from pacbook.agents.senses import FAR, SIGHT, Atlas, map_danger, safe_steps, towards
 from pacbook.pacman.engine import (
     CAPSULE,
     CELL,
@@ -23,6 +23,7 @@ from pacbook.pacman.engine import (
     Rules,
     count,
     ended,
+    first,
     ghost_options,
     ghost_slot,
     has_item,
@@ -32,7 +33,6 @@ from pacbook.pacman.engine import (
     mix,
     move_ghost,
     move_pacman,
-    nth,
     onward,
 )
 
@@ -83,7 +83,7 @@ def plan(
             value = numbers[turn, _VALUE] * (DISCOUNT if turn % players == 0 else 1.0)
             turn -= 1
         else:
-            move = moves[turn, _MOVE] = nth(moves[turn, _UNTRIED], 0)
+            move = moves[turn, _MOVE] = first(moves[turn, _UNTRIED])
             moves[turn, _UNTRIED] ^= 1 << move
             for index in range(len(game)):
                 games[turn + 1, index] = games[turn, index]
@@ -123,7 +123,7 @@ def _open(rules: Rules, atlas: Atlas, search: Search, turn: int) -> None:
             chance < UNLIKELY or atlas.distances[game[PACMAN], cell] > reach
         ):
             menacing = options & towards(rules, atlas, cell, game[PACMAN])
-            options = 1 << nth(menacing if menacing else options, 0)
+            options = 1 << first(menacing if menacing else options)
         search.numbers[turn, _VALUE], search.numbers[turn, _SHARE] = 0.0, 1 / count(options)
         chance /= count(options)
     search.moves[turn, _UNTRIED], search.numbers[turn, _CHANCE] = options, chance
@@ -191,10 +191,10 @@ def _promise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, targe
         distance = atlas.distances[cell, game[at + CELL]]
         if distance < game[at + TIMER]:
             value += 0.8 * rules.rewards[GHOST_EATEN] * _discounted(distance)
-    room = 0
+    room = 0 if map_danger(rules, atlas, game) else SIGHT
     for move in range(STOP):
         if room < SIGHT and rules.cells[cell, EXITS] >> move & 1:
-            room = max(room, safe_steps(rules, atlas, game, move))
+            room = max(room, safe_steps(rules, atlas, cell, move))
     if room < SIGHT:
         value += CAUTION * rules.rewards[LOSS] * 0.3 * 0.6**room
     return value

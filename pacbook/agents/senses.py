@@ -12,17 +12,17 @@ from pacbook.pacman.engine import (
     CELL,
     FOOD,
     HEADING,
-    ITEM,
     PACMAN,
     STOP,
     TIMER,
     Rules,
+    first,
     ghost_slot,
     has_item,
     inlined,
     kernel,
-    nth,
     onward,
+    pick,
 )
 from pacbook.pacman.game import Game
 from pacbook.pacman.maze import Maze
@@ -31,19 +31,34 @@ MAX_CELLS = 4_000  # open cells; the tables below grow with the square
 SIGHT = 8  # steps ahead that danger is traced
 FAR = 30_000  # the distance between cells with no path
 NOWHERE = -1
+_STEPS = (2 << SIGHT) - 1  # a bit for now, and one for each step in sight
+_EACH_CELL = 0x0001_0001_0001_0001
+_REFUGE = 1 << 15  # a capsule, or the pellet that wins
 
 
 class Atlas(NamedTuple):
     """Tables about a maze, by cell number."""
 
     distances: np.ndarray
-    threats: np.ndarray  # [cell * ACTIONS + heading, cell]: bit t, if a ghost can be there at t
+    threats: np.ndarray  # [cell * ACTIONS + heading]: such a ghost's `danger_words`
     nearby: np.ndarray  # the pellets, nearest first
+    walks: np.ndarray  # [cell, move, step]: two walks, one after the other, to try before searching
     items: np.ndarray  # each item's cell
+    danger: np.ndarray  # bit t, if a ghost could kill Pacman as he enters the cell at step t
+    danger_words: np.ndarray  # the same memory, four cells a word
+
+
+def atlas_of(maze: Maze) -> Atlas:
+    """A maze's shared tables, with a danger map of the caller's own."""
+    distances, threats, nearby, walks, items = _tables(maze)
+    danger = np.zeros_like(threats[0])
+    return Atlas(
+        distances, threats.view(np.int64), nearby, walks, items, danger, danger.view(np.int64)
+    )
 
 
 @lru_cache(maxsize=4)
-def atlas_of(maze: Maze) -> Atlas:
+def _tables(maze: Maze) -> tuple[np.ndarray, ...]:
     game = Game(maze)
     rules, cells = game.rules, len(game.places)
     if cells > MAX_CELLS:
@@ -55,13 +70,17 @@ def atlas_of(maze: Maze) -> Atlas:
     links = sparse.csr_array((np.ones(beside.size), beside.ravel(), starts), (cells, cells))
     distances = csgraph.shortest_path(links, unweighted=True).clip(max=FAR).astype(np.int16)
     nearby = distances[:, game.items[: rules.pellets]].argsort(kind="stable").astype(np.int16)
-    threats = np.zeros((cells * ACTIONS, cells), dtype=np.uint16)
+    threats = np.zeros((cells * ACTIONS, -(-cells // 4) * 4), dtype=np.uint16)  # whole words
     _trace_ghosts(rules, threats)
-    return Atlas(*map(np.ascontiguousarray, (distances, threats, nearby, game.items)))
+    threats |= threats << 1 & _STEPS  # Pacman moves first, so he meets last step's ghost too
+    walks = np.zeros((cells, STOP, 2 * SIGHT), dtype=np.uint16)
+    _sample_walks(rules, walks)
+    return tuple(map(np.ascontiguousarray, (distances, threats, nearby, walks, game.items)))
 
 
 @kernel
 def _trace_ghosts(rules: Rules, threats: np.ndarray) -> None:
+    """Set bit t where a ghost can be after exactly t moves."""
     for row in range(len(threats)):
         threats[row, row // ACTIONS] = 1
     for time in range(SIGHT):
@@ -74,6 +93,18 @@ def _trace_ghosts(rules: Rules, threats: np.ndarray) -> None:
                         threats[row, cell] |= (threats[after, cell] & 1 << time) << 1
 
 
+@kernel
+def _sample_walks(rules: Rules, walks: np.ndarray) -> None:
+    """One walk takes the first way on at every junction, and the other takes the last."""
+    for start in range(len(walks)):
+        for opening in range(STOP):
+            for last in range(2):
+                cell, move = start, opening
+                for time in range(SIGHT):
+                    cell = walks[start, opening, last * SIGHT + time] = rules.cells[cell, move]
+                    move = pick(onward(rules, cell, move), last * 0xFFFFFFFF)
+
+
 @inlined
 def nearest_food(rules: Rules, atlas: Atlas, game: np.ndarray) -> int:
     """The cell of the nearest pellet."""
@@ -82,16 +113,6 @@ def nearest_food(rules: Rules, atlas: Atlas, game: np.ndarray) -> int:
         if has_item(rules, game, pellet):
             return atlas.items[pellet]
     return NOWHERE
-
-
-@inlined
-def nearest_capsule(rules: Rules, atlas: Atlas, game: np.ndarray) -> int:
-    nearest, least = NOWHERE, FAR
-    for item in range(rules.pellets, len(atlas.items)):
-        distance = atlas.distances[game[PACMAN], atlas.items[item]]
-        if distance < least and has_item(rules, game, item):
-            nearest, least = atlas.items[item], distance
-    return nearest
 
 
 @inlined
@@ -118,55 +139,78 @@ def towards(rules: Rules, atlas: Atlas, cell: int, target: int) -> int:
 
 
 @inlined
-def safe_steps(rules: Rules, atlas: Atlas, game: np.ndarray, move: int) -> int:
-    """How far, up to SIGHT, Pacman can walk by this first move whatever the ghosts do.
+def map_danger(rules: Rules, atlas: Atlas, game: np.ndarray) -> bool:
+    """Fill `atlas.danger` for `safe_steps`, or return False where no ghost can matter."""
+    danger, matters = atlas.danger, False
+    for ghost in range(rules.ghosts):
+        matters |= _matters(rules, atlas, game, ghost)
+    if not matters:
+        return False
+    words = atlas.danger_words
+    for word in range(len(words)):
+        words[word] = 0
+    for ghost in range(rules.ghosts):
+        if not _matters(rules, atlas, game, ghost):
+            continue
+        at = ghost_slot(ghost)
+        timer, row = game[at + TIMER], game[at + CELL] * ACTIONS + game[at + HEADING]
+        threats = atlas.threats[row]
+        if timer == 0:
+            for word in range(len(words)):
+                words[word] |= threats[word]
+            continue
+        if timer <= SIGHT:  # it will recover, behind schedule by half its timer, give or take one
+            recovered = (_STEPS >> timer << timer) * _EACH_CELL
+            for word in range(len(words)):
+                late = threats[word] << timer // 2
+                words[word] |= (late | late >> 1 | late << 1) & recovered
+        for move in range(ACTIONS):  # eaten beside its home, it is back at once and unscared
+            cell = rules.cells[rules.start[at + CELL], move]
+            meeting = max(2 * atlas.distances[game[at + CELL], cell] - 2, 0)
+            danger[cell] |= _STEPS << min(meeting, SIGHT + 1) & _STEPS
+    for item in range(rules.pellets, len(atlas.items)):
+        if has_item(rules, game, item):
+            danger[atlas.items[item]] = _REFUGE
+    if game[FOOD] == rules.pellets - 1:
+        danger[nearest_food(rules, atlas, game)] = _REFUGE
+    return True
+
+
+@inlined
+def _matters(rules: Rules, atlas: Atlas, game: np.ndarray, ghost: int) -> bool:
+    at, distances = ghost_slot(ghost), atlas.distances[game[PACMAN]]
+    if game[at + TIMER] > SIGHT:
+        return distances[rules.start[at + CELL]] <= SIGHT + 1
+    return distances[game[at + CELL]] <= 2 * SIGHT + 1
+
+
+@inlined
+def safe_steps(rules: Rules, atlas: Atlas, cell: int, move: int) -> int:
+    """How far, up to SIGHT, Pacman can walk by this first move, wherever the ghosts go.
 
     A depth-first search of the walks that never turn back. Its stack is two integers: four bits a
     step for the moves left to try, and two for the move that was taken.
     """
-    cell, depth, longest = game[PACMAN], 0, 0
-    untried, taken = 1 << move, 0
+    walks, one, other = atlas.walks[np.uint64(cell), np.uint64(move)], 0, 0
+    for time in range(SIGHT):
+        one |= atlas.danger[walks[time]] & 2 << time
+        other |= atlas.danger[walks[SIGHT + time]] & 2 << time
+    if min(one, other) == 0:
+        return SIGHT
+    depth, longest, untried, taken = 0, 0, 1 << move, 0
     while untried:
         if untried & 15 == 0:
-            cell = rules.cells[cell, (taken & 3) ^ 1]
+            cell = rules.cells[np.uint64(cell), (taken & 3) ^ 1]
             untried, taken, depth = untried >> 4, taken >> 2, depth - 1
             continue
-        move = nth(untried & 15, 0)
+        move = first(untried)
         untried &= untried - 1
-        ahead = rules.cells[cell, move]
-        if _is_refuge(rules, game, ahead):
-            return SIGHT
-        if not _threatened(rules, atlas, game, ahead, depth + 1):
+        ahead = rules.cells[np.uint64(cell), np.uint64(move)]
+        danger = atlas.danger[np.uint64(ahead)]
+        if not danger >> depth + 1 & 1:
             cell, depth = ahead, depth + 1
-            if depth == SIGHT:
+            if depth == SIGHT or danger == _REFUGE:
                 return SIGHT
             longest = max(longest, depth)
             untried, taken = untried << 4 | onward(rules, cell, move), taken << 2 | move
     return longest
-
-
-@inlined
-def _is_refuge(rules: Rules, game: np.ndarray, cell: int) -> bool:
-    """A capsule, or the pellet that wins."""
-    item = rules.cells[cell, ITEM]
-    saves = item >= rules.pellets or (item >= 0 and game[FOOD] == rules.pellets - 1)
-    return saves and has_item(rules, game, item)
-
-
-@inlined
-def _threatened(rules: Rules, atlas: Atlas, game: np.ndarray, cell: int, time: int) -> bool:
-    """Whether a ghost could kill Pacman, if he entered the cell `time` steps from now."""
-    for ghost in range(rules.ghosts):
-        at = ghost_slot(ghost)
-        timer = game[at + TIMER]
-        if timer == 0:
-            if atlas.threats[game[at + CELL] * ACTIONS + game[at + HEADING], cell] >> time - 1 & 3:
-                return True
-        else:
-            distance = atlas.distances[game[at + CELL], cell]
-            if time >= timer and distance <= time - timer // 2 + 1:
-                return True
-            # A ghost that is eaten beside its home is back at once, and no longer scared.
-            if distance <= time // 2 + 1 and atlas.distances[rules.start[at + CELL], cell] <= 1:
-                return True
-    return False

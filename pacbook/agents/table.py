@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pacbook.pacman.engine import ACTIONS, count, inlined, kernel, mix
+from pacbook.pacman.engine import ACTIONS, first, inlined, kernel, mix
 
 MAX_TABLE_STATES = 4_000_000
 MISSING = -1
@@ -81,21 +81,13 @@ def find_or_add(table: Table, key: int) -> int:
 
 
 @inlined
-def tried(table: Table, row: int) -> int:
-    """A bit for each column that has a value."""
-    columns = 0
-    for column in range(ACTIONS):
-        columns |= (table.visits[row, column] > 0) << column
-    return columns
-
-
-@inlined
 def best_column(table: Table, row: int, columns: int) -> int:
     """The first of the given columns with the highest value."""
-    best, highest = count((columns & -columns) - 1), -np.inf
+    best, highest = first(columns), -np.inf
     for column in range(ACTIONS):
-        if columns >> column & 1 and table.q[row, column] > highest:
-            best, highest = column, table.q[row, column]
+        value = table.q[row, column]
+        better = (columns >> column & 1 == 1) & (value > highest)
+        best, highest = (column, value) if better else (best, highest)
     return best
 
 

@@ -42,7 +42,7 @@ def train(method: str, env: gym.Env, seed: int = 0, **settings: Any) -> Agent:
     game, seed = plain_game(env), whole("seed", seed, 0)
     defaults = dataclasses.asdict(Learning()) if method in LEARNERS else _PLANNING.get(method, {})
     if method in _SOLVERS:
-        del defaults["step_decay"]
+        del defaults["step_size"]
     for name in settings.keys() - defaults.keys():
         known = ", ".join(defaults) or "none"
         raise TypeError(f"{method} has no setting {name!r}; its settings are: {known}")

@@ -8,6 +8,7 @@ for each ghost, and then a bit for each item (the pellets, then the capsules). E
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pacbook.jit import compiled
 
@@ -53,17 +54,18 @@ def count(options: int) -> int:
 
 
 @inlined
-def nth(options: int, index: int) -> int:
-    """The action of the `index`-th set bit."""
-    for earlier in range(ACTIONS - 1):
-        options &= options - (earlier < index)
-    return count((options & -options) - 1)
+def first(options: int) -> int:
+    """The action of the lowest set bit."""
+    return trailing_zeros(options)
 
 
 @inlined
 def pick(options: int, noise: int) -> int:
     """One of the actions whose bits are set, uniformly if `noise` is random."""
-    return nth(options, (noise & 0xFFFFFFFF) * count(options) >> 32)
+    index = (noise & 0xFFFFFFFF) * count(options) >> 32
+    for earlier in range(ACTIONS - 1):
+        options &= options - (earlier < index)
+    return first(options)
 
 
 @inlined
@@ -74,7 +76,7 @@ def ghost_slot(ghost: int) -> int:
 
 @inlined
 def has_item(rules: Rules, game: np.ndarray, item: int) -> bool:
-    return (game[ghost_slot(rules.ghosts) + (item >> 6)] >> (item & 63)) & 1 == 1
+    return (game[np.uint64(ghost_slot(rules.ghosts) + (item >> 6))] >> (item & 63)) & 1 == 1
 
 
 @inlined
@@ -85,7 +87,7 @@ def legal_actions(rules: Rules, game: np.ndarray) -> int:
 @inlined
 def onward(rules: Rules, cell: int, heading: int) -> int:
     """A bit for each way on from a cell, turning back only in a dead end."""
-    exits = rules.cells[cell, EXITS]
+    exits = rules.cells[np.uint64(cell), EXITS]
     ahead = exits & ~(1 << (heading ^ 1))
     return ahead if ahead else exits if exits else 1 << STOP
 

@@ -1,9 +1,11 @@
 """Pacman as a Gymnasium env."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
 from typing import Any
 
 import gymnasium as gym
+import numba
 import numpy as np
 
 from pacbook.files import PathLike
@@ -130,14 +132,21 @@ class PacmanEnv(gym.Env):
             return drawing.text(self.maze, self.game.scene(state))
         return np.array(drawing.picture(self.maze, self.game.scene(state), facing))
 
+    @cached_property
+    def _kernel(self) -> Callable[[np.ndarray, int], tuple[float, bool, bool, bool, int, int]]:
+        """`advance` with its types settled once; checking them would cost a third of each step."""
+        fixed = self.game.rules, self.observer.view
+        types = tuple(map(numba.typeof, (*fixed, self.state, LOOK)))
+        return partial(advance.compile(types), *fixed)  # type: ignore[attr-defined]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_kernel"}
+
     def _advance(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        observer = self.observer
-        reward, terminated, truncated, won, points, cell = advance(
-            self.game.rules, self.state, action, observer.view
-        )
+        reward, terminated, truncated, won, points, cell = self._kernel(self.state, action)
         self._playing = not (terminated or truncated)
         info = {"action_mask": self.masks[cell].copy(), "score": points, "is_success": won}
-        return observer.read(), reward, terminated, truncated, info
+        return self.observer.read(), reward, terminated, truncated, info
 
 
 def pacman_in(env: gym.Env) -> PacmanEnv:
@@ -190,7 +199,7 @@ def checked_action(action: Any) -> int:
 
 @kernel
 def advance(
-    rules: Rules, game: np.ndarray, action: int, view: View
+    rules: Rules, view: View, game: np.ndarray, action: int
 ) -> tuple[float, bool, bool, bool, int, int]:
     """Step and observe. Returns reward, terminated, truncated, won, score and Pacman's cell."""
     reward = 0.0 if action == LOOK else step(rules, game, action)

@@ -44,7 +44,7 @@ class View(NamedTuple):
 
     mode: int
     numbers: np.ndarray  # each (x, y)'s cell, or -1 for a wall
-    items: np.ndarray  # each item's cell
+    spots: np.ndarray  # each item's place in the raw flags, or each pellet's chunk
     search: np.ndarray  # room for a breadth-first search
     flags: np.ndarray
     counts: np.ndarray
@@ -67,18 +67,19 @@ class Observer:
             self._layout.append((name, kind, slice(start, ends[kind]), space.shape))
         self.buffers = [np.zeros(size, dtype) for size, dtype in zip(ends, _TYPES, strict=True)]
         search = np.full((3, len(game.places)), -1, dtype=np.int32)
-        tables = (game.numbers.copy(), game.items.copy(), search)
+        tables = (game.numbers.copy(), _spots(game, mode), search)
         self.view = View(MODES.index(mode), *tables, *self.buffers)
-        self._parts = list(self.split(self.buffers).items())
+        parts = self.split(self.buffers)
+        self._copiers = [(name, part.copy) for name, part in parts.items()]
         if mode == "raw":
-            dict(self._parts)["walls"][:] = game.maze.walls
+            parts["walls"][:] = game.maze.walls
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Observer, (self.game, self.mode)  # a copied part would no longer view its buffer
 
     def read(self) -> dict[str, np.ndarray]:
         """A copy of what `observe` last wrote."""
-        return {name: part.copy() for name, part in self._parts}
+        return {name: copy() for name, copy in self._copiers}
 
     def split(self, buffers: list[np.ndarray]) -> dict[str, np.ndarray]:
         """The fields of one set of buffers, or of a row for each game."""
@@ -86,6 +87,14 @@ class Observer:
             name: buffers[kind][..., span].reshape(buffers[kind].shape[:-1] + shape)
             for name, kind, span, shape in self._layout
         }
+
+
+def _spots(game: Game, mode: str) -> np.ndarray:
+    (width, height), (x, y) = game.numbers.shape, game.places[game.items].T
+    if mode == "chunked_food":
+        return (x // CHUNK * math.ceil(height / CHUNK) + y // CHUNK).astype(np.uint32)
+    plane = np.where(game.maze.food[x, y], 1, 2)
+    return ((plane * width + x) * height + y).astype(np.uint32)
 
 
 def _fields(game: Game, mode: str) -> dict[str, Any]:
@@ -99,9 +108,7 @@ def _fields(game: Game, mode: str) -> dict[str, Any]:
         extreme = game.max_steps + max(POINTS) * (len(game.items) + 1) * (ghosts + 1)
         return pacman | {
             **{name: spaces.MultiBinary(size) for name in ("walls", "food", "capsules")},
-            "ghosts": box(corner, ghosts, 2, dtype=np.float32),
-            "headings": box(STOP, ghosts),
-            "scared": box(game.scared_steps, ghosts),
+            "ghosts": box([*corner, STOP, game.scared_steps], ghosts, 4, dtype=np.float32),
             "score": box(extreme, 1, low=-extreme),
             "steps": box(game.max_steps, 1),
         }
@@ -136,19 +143,16 @@ def observe(rules: Rules, game: np.ndarray, view: View) -> None:
 
 @inlined
 def _raw(rules: Rules, game: np.ndarray, view: View) -> None:
-    width, height = view.numbers.shape
-    for item, cell in enumerate(view.items):
-        plane = 1 if item < rules.pellets else 2
-        index = (plane * width + rules.cells[cell, X]) * height + rules.cells[cell, Y]
-        view.flags[index] = has_item(rules, game, item)
+    for item in range(len(view.spots)):
+        view.flags[view.spots[item]] = has_item(rules, game, item)
     for ghost in range(rules.ghosts):
         at = ghost_slot(ghost)
         cell = game[at + CELL]
         ahead = rules.cells[cell, game[at + HEADING]] if game[at + HALFWAY] else cell
-        view.reals[2 * ghost] = (rules.cells[cell, X] + rules.cells[ahead, X]) / 2
-        view.reals[2 * ghost + 1] = (rules.cells[cell, Y] + rules.cells[ahead, Y]) / 2
-        view.counts[2 + ghost] = game[at + HEADING]
-        view.counts[2 + rules.ghosts + ghost] = game[at + TIMER]
+        view.reals[4 * ghost] = (rules.cells[cell, X] + rules.cells[ahead, X]) / 2
+        view.reals[4 * ghost + 1] = (rules.cells[cell, Y] + rules.cells[ahead, Y]) / 2
+        view.reals[4 * ghost + 2] = game[at + HEADING]
+        view.reals[4 * ghost + 3] = game[at + TIMER]
     view.counts[-2], view.counts[-1] = score(game), game[TIME]
 
 
@@ -161,8 +165,7 @@ def _chunks(rules: Rules, game: np.ndarray, view: View) -> None:
     for index in range(len(flags)):
         flags[index] = 0
     for pellet in range(rules.pellets):
-        x, y = rules.cells[view.items[pellet], X], rules.cells[view.items[pellet], Y]
-        flags[x // CHUNK * -(-height // CHUNK) + y // CHUNK] |= has_item(rules, game, pellet)
+        flags[view.spots[pellet]] |= has_item(rules, game, pellet)
     left, bottom = view.counts[0] - WINDOW // 2, view.counts[1] - WINDOW // 2
     for index in range(area):
         x, y = left + index // WINDOW, bottom + index % WINDOW

@@ -123,7 +123,7 @@ def _advance_each(
 ) -> None:
     for row in range(len(games)):
         rewards[row], marks[0, row], marks[1, row], marks[2, row], score, cell = advance(
-            rules, games[row], actions[row], view
+            rules, view, games[row], actions[row]
         )
         numbers[0, row], numbers[1, row] = score, cell
         copy_into(view.flags, flags[row])
