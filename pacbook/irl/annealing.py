@@ -10,16 +10,19 @@ import numpy as np
 from pacbook.irl.checks import whole
 from pacbook.irl.demonstrations import Worlds, as_demonstrations
 from pacbook.irl.likelihoods import DEFAULT_LIKELIHOOD, Likelihood
+from pacbook.irl.moves import Moves, proposer
 from pacbook.irl.posteriors import SAME_PROBABILITY, check_possible
 from pacbook.irl.priors import Prior, Uniform
-from pacbook.irl.walkers import Walkers, check_storage, neighbour_moves
+from pacbook.irl.walkers import Walkers, check_storage
 from pacbook.irl.world import Weights
 from pacbook.progress import progress
 
 Schedule = Callable[[int], float]
 
+_PRIOR_POINTS = 64  # long moves are differences of these
 
-def exponential_schedule(iteration: int, start: float = 10.0, rate: float = 0.01) -> float:
+
+def exponential_schedule(iteration: int, start: float = 5.0, rate: float = 0.001) -> float:
     """T = start x exp(-rate x i)."""
     return start * exp(-rate * iteration)
 
@@ -61,31 +64,34 @@ def restart_walks(
     demonstrations: Any,
     *,
     walks: int = 5,
-    iterations: int = 1000,
+    iterations: int = 4000,
     schedule: Schedule | None = None,
     likelihood: Likelihood = DEFAULT_LIKELIHOOD,
     prior: Prior = Uniform(),  # noqa: B008
     step: float = 0.1,
+    moves: Moves = "mixed",
     start: Weights | None = None,
     seed: Any = 0,
 ) -> Mode:
-    """Walks of plain steps, each from the last one's most probable point; keep the best of all.
+    """Several walks, each from the last one's most probable point; keep the best of all.
 
     The first starts from a draw of the prior, unless `start` is given. With a `schedule`, each
     walk is annealed afresh. The other arguments are as in `policy_walk`.
     """
     walkers = Walkers(as_demonstrations(world, demonstrations), likelihood, prior, step)
-    shape = 1, whole("iterations", iterations, 1), len(walkers.world.feature_names)
-    check_storage(whole("walks", walks, 1), *shape[1:])
+    features = len(walkers.world.feature_names)
+    check_storage(whole("walks", walks, 1), whole("iterations", iterations, 1), features)
     temperatures = 1.0 if schedule is None else _temperatures(schedule, iterations)
     rng = np.random.default_rng(seed)
-    best = walkers.prior.scatter(1, rng) if start is None else walkers.nearest_points(start, 1)
+    propose = proposer(moves, len(walkers.prior.values), rng)
+    spread = walkers.prior.scatter(_PRIOR_POINTS, rng)[None]
+    best = spread[:, 0] if start is None else walkers.nearest_points(start, 1)
     stretches = []
     with progress(description="searching", total=walks * iterations) as bar:
         for _ in range(walks):
             walkers.place(best)
             height = float(walkers.state.log_posterior[0])
-            stretch = walkers.walk(neighbour_moves(shape, rng), temperatures, rng, bar)
+            stretch = walkers.walk(propose(spread, iterations), temperatures, rng, bar)
             stretches.append(stretch)
             heights = stretch.log_posterior[0]
             if heights.max() >= height - SAME_PROBABILITY:

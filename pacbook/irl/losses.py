@@ -32,10 +32,15 @@ def value_loss(world: World, weights: Weights, true_weights: Weights, start: Any
     """
     true = world.mdp.with_rewards(world.rewards(true_weights))
     states = ~true.terminal if start is None else [world.state_index(start)]
+    if true.terminal.all():
+        raise ValueError("every state of this world is terminal, so there is no value to lose")
     best = world.q_values(true_weights).max(axis=1)[states]
     policies = world.policy(weights)
-    losses = [
-        np.maximum(best - evaluate_policy(true, policy)[states], 0).mean()
-        for policy in policies.reshape(-1, true.states)
-    ]
+    rows = policies.reshape(-1, true.states)
+    distinct = {policy.tobytes(): policy for policy in rows}
+    lost = {
+        key: np.maximum(best - evaluate_policy(true, policy)[states], 0).mean()
+        for key, policy in distinct.items()
+    }
+    losses = [lost[policy.tobytes()] for policy in rows]
     return np.reshape(losses, policies.shape[:-1]) if policies.ndim > 1 else float(losses[0])

@@ -152,16 +152,20 @@ class SampledPosterior(Posterior):
         self.acceptance_rate = float(acceptance_rate)
 
     @cached_property
+    def _points(self) -> np.ndarray:
+        """The samples as indices of `values`, which sort quickly and tie exactly."""
+        step = self.values[1] - self.values[0]
+        return np.rint((self.samples - self.values[0]) / step).astype(np.int16)
+
+    @cached_property
     def marginals(self) -> np.ndarray:
-        step, levels = self.values[1] - self.values[0], len(self.values)
-        indices = np.rint((self.samples - self.values[0]) / step).astype(np.int16)
-        counts = [np.bincount(weight.ravel(), minlength=levels) for weight in indices.T]
+        counts = [np.bincount(each.ravel(), minlength=len(self.values)) for each in self._points.T]
         return np.array(counts) / self.log_posterior.size
 
     @cached_property
     def rhat(self) -> np.ndarray:
         """ArviZ's rank-normalised split R-hat. A single chain's halves count as two chains."""
-        chains, half = self.samples, self.samples.shape[1] // 2
+        chains, half = self._points, self.samples.shape[1] // 2
         if len(chains) == 1:
             chains = chains[0, : 2 * half].reshape(2, half, chains.shape[2])
         # Chains that began apart and then all stay on one value agree; ArviZ gives NaN for that.
@@ -171,7 +175,7 @@ class SampledPosterior(Posterior):
     @cached_property
     def ess(self) -> np.ndarray:
         """ArviZ's bulk effective sample size, over all chains."""
-        return _diagnostic("ess", self.samples)
+        return _diagnostic("ess", self._points)
 
     @property
     def converged(self) -> bool:

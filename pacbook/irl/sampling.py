@@ -1,16 +1,17 @@
 """PolicyWalk (Ramachandran and Amir, 2007): Metropolis sampling of the reward."""
 
 import warnings
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from pacbook.irl.checks import whole
 from pacbook.irl.demonstrations import Worlds, as_demonstrations
 from pacbook.irl.likelihoods import DEFAULT_LIKELIHOOD, Likelihood
+from pacbook.irl.moves import Moves, proposer
 from pacbook.irl.posteriors import Problem, SampledPosterior, describe_problem
 from pacbook.irl.priors import Prior, Uniform
-from pacbook.irl.walkers import MAX_STORED_WEIGHTS, Walkers, check_storage, neighbour_moves
+from pacbook.irl.walkers import MAX_STORED_WEIGHTS, Walkers, check_storage
 from pacbook.irl.world import Weights
 from pacbook.progress import progress
 
@@ -36,7 +37,7 @@ def policy_walk(
     iterations: int | None = None,
     chains: int = 4,
     warmup: int | None = None,
-    moves: Literal["mixed", "plain"] = "mixed",
+    moves: Moves = "mixed",
     start: Weights | None = None,
     seed: Any = 0,
     warn: bool = True,
@@ -66,26 +67,21 @@ def policy_walk(
     features = len(found[0].world.feature_names)
     chains = whole("chains", chains, 1, MAX_CHAINS)
     length = _FIRST_ITERATIONS if iterations is None else whole("iterations", iterations, 1)
-    if moves not in ("mixed", "plain"):
-        raise ValueError(f"moves is 'mixed' or 'plain', not {moves!r}")
     scouts = max(chains, _SCOUTS) if warmup is None and moves == "mixed" else chains
     warmup = _WARMUP_PER_FEATURE * features if warmup is None else whole("warmup", warmup, 0)
     check_storage(scouts, warmup, features)
     check_storage(chains, length, features)
     rng, walkers = np.random.default_rng(seed), Walkers(found, likelihood, prior, step)
+    propose = proposer(moves, len(walkers.prior.values), rng)
     problem = describe_problem(found, likelihood, prior, walkers.prior)
     history = walkers.prior.scatter(scouts * _PRIOR_POINTS, rng).astype(np.int16)
     history = history.reshape(scouts, _PRIOR_POINTS, features)
     starts = history[:, 0] if start is None else walkers.nearest_points(start, chains)
     walkers.place(np.resize(starts, (scouts, features)))
 
-    def propose(history: np.ndarray, count: int) -> np.ndarray:
-        if moves == "plain":
-            return neighbour_moves((chains, count, features), rng)
-        return _mixed_moves(history, count, len(walkers.prior.values), rng)
-
     with progress(description="PolicyWalk", total=scouts * warmup + chains * length) as bar:
-        for temperatures in filter(len, np.array_split(_cooling(warmup, problem), _STAGES)):
+        stages = np.array_split(_cooling(warmup, problem), np.clip(warmup // 40, 1, _STAGES))
+        for temperatures in filter(len, stages):
             stretch = walkers.walk(propose(history, len(temperatures)), temperatures, rng, bar)
             history = np.concatenate([history[:, history.shape[1] // 2 :], stretch.points], axis=1)
         if warmup and moves == "mixed":
@@ -116,23 +112,6 @@ def _cooling(warmup: int, problem: Problem) -> np.ndarray:
     return np.append(
         np.geomspace(max(problem.observations / 2, 1), 1, cooling), np.ones(warmup - cooling)
     )
-
-
-def _mixed_moves(
-    history: np.ndarray, count: int, levels: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Each kind of move is as likely as its reverse, so the Metropolis ratio needs no change."""
-    chains, known, features = history.shape
-    kind, size = rng.random((2, chains, count, 1), dtype=np.float32)
-    leaps = np.where(kind < 0.05, 1, 1 + size * (levels // 2)).astype(np.int16)
-    ends = rng.integers(known, size=(2, chains, count)) + known * np.arange(chains)[:, None]
-    first, second = history.reshape(-1, features).take(ends, axis=0)
-    # Whole differences hop between modes. Shortened ones, in some of the weights, move within one.
-    some = rng.random(first.shape, dtype=np.float32) < 0.6
-    scale = np.where(kind < 0.8, some * (1 + 2 * size) / features**0.5, 1)
-    differences = np.rint(scale * (first - second)).astype(np.int16)
-    along_one = (kind < 0.25) | ~differences.any(axis=-1, keepdims=True)
-    return np.where(along_one, leaps * neighbour_moves((chains, count, features), rng), differences)
 
 
 def _regroup(

@@ -85,12 +85,6 @@ class Walkers:
         return stretch
 
 
-def neighbour_moves(shape: tuple[int, int, int], rng: np.random.Generator) -> np.ndarray:
-    """One step up or down in one weight, as `[chain, iteration, feature]`."""
-    steps = np.eye(shape[2], dtype=np.int16)
-    return np.concatenate([steps, -steps]).take(rng.integers(2 * shape[2], size=shape[:2]), axis=0)
-
-
 def check_storage(chains: int, iterations: int, features: int) -> None:
     """Refuse a walk whose record would not fit in memory."""
     if chains * iterations * features > MAX_STORED_WEIGHTS:

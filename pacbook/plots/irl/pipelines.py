@@ -38,5 +38,6 @@ def losses(
             ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
             ax.minorticks_off()
     handles, labels = cells[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=min(len(labels), 6))
+    columns = len(labels) if sum(len(label) + 7 for label in labels) < 110 else 3
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
     return figure

@@ -1,0 +1,83 @@
+"""Putting one tutor in any state of any map, and recording what it does."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from pacbook.irl.demonstrations import Demonstration
+from pacbook.irl.gridworld import FEATURES
+from pacbook.irl.tutor import Tutor
+from pacbook.irl.world import World
+from pacbook.progress import progress
+
+
+@dataclass(frozen=True)
+class Person:
+    """A tutor whose reward is unknown, such as a person at a keyboard or an agent of yours.
+
+    `choose(world, state)` gets a state's label, such as "D7", and returns an action by name or
+    by number.
+    """
+
+    choose: Callable[[World, Any], Any]
+    feature_names: Sequence[str] = FEATURES
+
+
+class Interview:
+    """One-step questions to a tutor. A `Tutor` brings its weights and its mistakes to each map."""
+
+    def __init__(self, tutor: Tutor | Person, seed: Any = 0) -> None:
+        if not isinstance(tutor, Tutor | Person):
+            raise TypeError(f"ask a Tutor(world, weights) or a Person(choose), not {tutor!r}")
+        names = tutor.world.feature_names if isinstance(tutor, Tutor) else tutor.feature_names
+        self.feature_names = tuple(names)
+        self._tutor, self._rng = tutor, np.random.default_rng(seed)
+        self._habits: dict[World, sparse.csr_array] = {}
+
+    def check(self, world: World) -> None:
+        """Refuse a world whose features are not the tutor's."""
+        if world.feature_names != self.feature_names:
+            raise ValueError(
+                f"the tutor's features are {self.feature_names}, but the map's are "
+                f"{world.feature_names}"
+            )
+
+    def ask(self, world: World, states: ArrayLike) -> Demonstration:
+        """One action from each of `states`, given by label or number, and where it led."""
+        self.check(world)
+        labels, order = np.unique(np.atleast_1d(states), axis=0, return_inverse=True)
+        asked = np.array([world.state_index(s) for s in labels.tolist()], dtype=np.int64)[order]
+        for state in asked[world.mdp.terminal[asked]][:1]:
+            raise ValueError(f"{world.state_label(state)} is terminal: there is nothing to choose")
+        actions = Demonstration(world, asked, self._actions(world, asked)).actions
+        landings = self._draw(world.mdp.transitions, asked * world.mdp.actions + actions)
+        return Demonstration(world, asked, actions, landings)
+
+    def _actions(self, world: World, states: np.ndarray) -> np.ndarray:
+        tutor = self._tutor
+        if isinstance(tutor, Person):
+            labels = map(world.state_label, progress(states, description="asking"))
+            return np.array([world.action_index(tutor.choose(world, label)) for label in labels])
+        if world not in self._habits:
+            visitor = Tutor(world, tutor.weights, likelihood=tutor.likelihood)
+            self._habits[world] = sparse.csr_array(visitor.probabilities)
+        return self._draw(self._habits[world], states)
+
+    def _draw(self, chances: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+        """A column from each row, in time that does not grow with the rows left out."""
+        entries, last = chances.indptr[rows], chances.indptr[rows + 1] - 1
+        left = self._rng.random(len(rows)) - chances.data[entries]
+        while (onward := (left >= 0) & (entries < last)).any():
+            entries = entries + onward
+            left -= onward * chances.data[entries]
+        return chances.indices[entries]
+
+
+def joined(answers: Sequence[Demonstration]) -> Demonstration:
+    """An interview's answers on one map, as one demonstration."""
+    steps = np.hstack([np.array([one.states, one.actions, one.next_states]) for one in answers])
+    return Demonstration(answers[0].world, *steps)
