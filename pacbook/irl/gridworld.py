@@ -54,7 +54,7 @@ class GridWorld(World):
         if len(shape) != 3 or not all(shape):
             raise ValueError(f"features have shape {shape}, not (width, height, features)")
         self.shape = shape[0], shape[1]
-        check_size(*self.shape)
+        check_size(*shape)
         within("slip", slip, 0, 0.5)
         self.slip = slip
         self.walls = self._cells("walls", walls)
@@ -119,9 +119,9 @@ class GridWorld(World):
                 random cell, and is never terminal.
         """
         width, height = (whole("size", side, 1) for side in np.broadcast_to(size, 2).tolist())
-        check_size(width, height)
         if not isinstance(counts, Mapping):
             counts = _DEFAULT_COUNTS if counts is None else dict.fromkeys(FEATURES, counts)
+        check_size(width, height, len(counts))
         if terminal not in (None, "treasure", *counts):
             raise ValueError(f"terminal is {terminal!r}, but the features are {list(counts)}")
         rng = np.random.default_rng(seed)

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from pacbook.irl.checks import whole
+from pacbook.irl.world import MAX_FEATURES
+
 MAX_CELLS = 250_000
 MAX_MAP_BYTES = 4_000_000
 
@@ -36,8 +39,9 @@ def parse_label(label: str) -> tuple[int, int] | None:
     return int(match[2]) - 1, row - 1
 
 
-def check_size(width: int, height: int) -> None:
-    """Refuse a map past the limit."""
+def check_size(width: int, height: int, features: int) -> None:
+    """Refuse a map past the limits."""
+    whole("the number of features", features, 1, MAX_FEATURES)
     if width * height > MAX_CELLS:
         raise ValueError(f"a map of {width} x {height} cells is past the limit of {MAX_CELLS:,}")
 
@@ -82,7 +86,7 @@ def _read_setting(key: str, value: str, settings: dict[str, Any], line: int) -> 
 
 def _read_features(value: str, line: int) -> dict[str, str]:
     names: dict[str, str] = {}
-    for item in map(str.strip, re.split("[,;]", value)):
+    for item in map(str.strip, re.split("[,;]+", value)):
         match = re.fullmatch(r"(\S)[\s=]+(\S.*)", item)
         if match is None or match[1] in _RESERVED:
             raise ValueError(
@@ -104,7 +108,7 @@ def _split_row(line: str, number: int) -> list[str]:
 
 def _read_cells(rows: list[tuple[int, list[str]]], symbols: list[str]) -> dict[str, Any]:
     width, height = len(rows[0][1]), len(rows)
-    check_size(width, height)
+    check_size(width, height, len(symbols))
     marks = [*symbols, BLOCKED, TERMINAL, START]
     held = np.zeros((width, height, len(marks)), dtype=bool)
     for y, (number, cells) in zip(reversed(range(height)), rows, strict=True):

@@ -92,6 +92,10 @@ def _places(table: Table, world: World) -> np.ndarray:
         table.require(table.present(column), column, "is missing")
         if on_grid and table.holds_vectors(column):
             return table.vectors(column)
+        if column != "cell" and table.is_numeric(column):
+            numbers = table.numbers(column)
+            table.require((numbers % 1 == 0) & (np.abs(numbers) < 2**53), column, "is not a state")
+            return numbers.astype(np.int64)
         return table.text(column)
     if on_grid and {"x", "y"} <= table.columns.keys():
         return np.column_stack([table.numbers("x"), table.numbers("y")])

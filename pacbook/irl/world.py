@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from pacbook.irl.checks import whole
 from pacbook.irl.lanes import LANES
 from pacbook.irl.planner import Planner, build_planner, fill_q_values, new_workspace
 from pacbook.mdp import MDP, Solution, evaluate_policy, greedy, policy_iteration
@@ -109,17 +110,17 @@ class World:
         Illegal actions have minus infinity. Tied actions have exactly equal values.
         """
         array = self.weight_array(weights)
-        rows = np.array(array.reshape(-1, array.shape[-1]), order="C")
+        rows = array.reshape(-1, array.shape[-1])
         if len(rows) * self.mdp.legal.size > MAX_Q_VALUES:
             raise ValueError(
-                f"{len(rows):,} weight vectors make more than {MAX_Q_VALUES:,} Q values; "
+                f"{len(rows):,} weight vectors are past the limit of {MAX_Q_VALUES:,} Q values; "
                 "pass them in parts"
             )
         q = np.empty((len(rows), *self.mdp.legal.shape))
         work, chunk = new_workspace(self.planner), LANES * self.planner.batches_per_chunk
         for first in progress(range(0, len(rows), chunk), description="solving"):
             part = slice(first, first + chunk)
-            fill_q_values(self.planner, work, rows[part], q[part])
+            fill_q_values(self.planner, work, rows[part].copy(), q[part])
         q[:, ~self.mdp.legal] = -np.inf
         return q.reshape(array.shape[:-1] + self.mdp.legal.shape)
 
@@ -183,8 +184,7 @@ def _pair_features(features: Any, mdp: MDP) -> np.ndarray:
             f"features have shape {shape}, not ({mdp.states}, features) or "
             f"({mdp.states}, {mdp.actions}, features)"
         )
-    if not 1 <= shape[-1] <= MAX_FEATURES:
-        raise ValueError(f"a world has from 1 to {MAX_FEATURES} features, not {shape[-1]}")
+    whole("the number of features", shape[-1], 1, MAX_FEATURES)
     table = np.asarray(features.toarray() if sparse.issparse(features) else features, dtype=float)
     table = np.where(mdp.legal[..., None], table.reshape(mdp.states, -1, shape[-1]), 0.0)
     for state, _, feature in np.argwhere(~(np.abs(table) < 1e100))[:1]:

@@ -1,6 +1,5 @@
 from .beliefs import joint as joint
 from .beliefs import marginals as marginals
-from .beliefs import searches as searches
 from .beliefs import traces as traces
 from .widgets import TutorGame as TutorGame
 from .widgets import explore_rewards as explore_rewards

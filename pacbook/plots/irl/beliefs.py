@@ -8,7 +8,6 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from pacbook.irl.annealing import Mode
 from pacbook.irl.posteriors import ExactPosterior, Posterior, SampledPosterior
 from pacbook.plots.style import INK, MUTED, PALETTE, axes, panels, plain
 
@@ -108,16 +107,4 @@ def joint(
         ax.plot(*point, "o", color=_TRUTH, label="true reward")
         ax.legend(loc="best", reverse=True)
     ax.set(xlabel=f"weight of {plain(x)}", ylabel=f"weight of {plain(y)}", aspect="equal")
-    return ax
-
-
-def searches(
-    modes: Mapping[str, Mode], *, title: str | None = None, ax: Axes | None = None
-) -> Axes:
-    """The log posterior along each named search."""
-    ax = axes(ax, title=title)
-    for name, mode in modes.items():
-        ax.plot(mode.trace.ravel(), lw=1.1, label=plain(name))
-    ax.set(xlabel="iteration", ylabel="log posterior")
-    ax.legend(loc="lower right")
     return ax
