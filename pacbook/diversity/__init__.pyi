@@ -1,0 +1,10 @@
+from .clusters import Modes as Modes
+from .clusters import modes as modes
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .estimates import Estimate as Estimate
+from .estimates import estimate as estimate
+from .measures import route_score as route_score
+from .measures import tvs as tvs
+from .results import Diversity as Diversity
+from .vendi import vendi_score as vendi_score
