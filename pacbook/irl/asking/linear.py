@@ -16,12 +16,14 @@ from pacbook.irl.world import World
 from pacbook.mdp import greedy, optimal_actions
 from pacbook.progress import progress
 
-MAX_CONSTRAINTS = 50_000
+MAX_COMPARISONS = 20_000  # of a distinct observed choice with another action
 
-_MARGINS = (0.3, 0.2, 0.1, 0.03, 0.01, 0.001)
+_MARGINS = np.geomspace(0.3, 0.003, 8)
 _LEEWAY, _LEEWAY_OF_ONE_SIGHTING = 0.05, 0.5
-_NO_DIFFERENCE = 1e-7  # a gap this small, beside the largest, is rounding
-_DIGITS = 9  # rows are rounded, so that the solver picks the same corner on every processor
+_NO_DIFFERENCE = 1e-7  # a gap this small, beside the largest total, is rounding
+_DIGITS = 8  # rows are rounded, so that the solver picks the same corner on every processor
+
+ByWorld = dict[World, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,16 +51,10 @@ class LinearFit:
         )
 
 
-class _Program(NamedTuple):
-    rows: np.ndarray  # of unit length: what a choice gained over another action, by feature
-    choices: np.ndarray  # the distinct observed choice that each row belongs to
-    counts: np.ndarray  # how often each choice was seen
-
-
 class _Attempt(NamedTuple):
     weights: np.ndarray
-    policies: dict[World, np.ndarray]
-    explained: dict[World, np.ndarray]  # the counts of the optimal actions
+    policies: ByWorld
+    explained: ByWorld  # the counts of the actions that are optimal
     mistakes: int
     fit: float
 
@@ -66,37 +62,90 @@ class _Attempt(NamedTuple):
 def linear_program(world: Worlds, demonstrations: Any) -> LinearFit:
     """The weights under which the observed actions beat the others, with the least slack.
 
-    While a policy holds, Q(s, a) = w . mu(s, a), with mu its successor features. So choosing a
-    over b says w . (mu(s, a) - mu(s, b)) >= margin - slack, and the program minimises the total
-    slack. The tutor's policy is known only where it was seen. The first program therefore imitates
-    it, and each later one takes the optimal policy of the last weights, with a narrower margin.
-    The weights that explain the choices best are kept.
+    Under a policy, Q(s, a) = w . mu(s, a), with mu its successor features. So choosing a says that
+    w . (mu_tutor(s, a) - mu(s, b)) >= margin - slack, for every action b and any policy after it.
+    The program minimises the total slack. Each round adds the optimal policy of the last weights
+    as a rival, takes it as the tutor's where the tutor was not seen, and narrows the margin. The
+    weights that explain the choices best are kept.
 
-    The returned constraints rest on that estimated policy, and a choice that was seen once may be
-    a mistake. Each is loosened by 0.05 + 0.5 / (times seen)^2, for a row of length one.
+    The constraints that it returns are loosened where they are in doubt: for a choice that was
+    seldom seen and may be a mistake, and for one whose worth depends on states that were not seen.
     """
     counts = count_actions(as_demonstrations(world, demonstrations))
-    names = next(iter(counts)).feature_names
     size = sum(int((seen > 0).sum(1) @ (w.mdp.legal.sum(1) - 1)) for w, seen in counts.items())
-    if size > MAX_CONSTRAINTS:
-        raise ValueError(f"{size:,} constraints are past the limit of {MAX_CONSTRAINTS:,}")
-    policies = {w: _imitation(w, seen) for w, seen in counts.items()}
-    attempts: list[_Attempt] = []
+    if size > MAX_COMPARISONS:
+        raise ValueError(
+            f"the choices make {size:,} comparisons, past the limit of {MAX_COMPARISONS:,}; "
+            "use policy_walk"
+        )
+    tutor = _imitation(counts)
+    rivals, attempts = [tutor], []
     for margin in progress(_MARGINS, description="linear program"):
-        attempts.append(_judge(_least_slack(_constraints(counts, policies), margin), counts))
-        policies = attempts[-1].policies
-        if not attempts[-1].mistakes and attempts[-1].weights.any():
+        last = _judge(_least_slack(counts, tutor, rivals, margin), counts)
+        attempts.append(last)
+        if not last.mistakes and last.weights.any():
             break
+        if not any(np.array_equal(last.weights, earlier.weights) for earlier in attempts[:-1]):
+            rivals.append(_totals(last.policies))
+            tutor = _totals(
+                {w: np.where(n.any(1), n.argmax(1), last.policies[w]) for w, n in counts.items()}
+            )
     best = max(attempts, key=lambda attempt: attempt.fit)
-    program = _constraints(best.explained, best.policies)
-    leeway = _LEEWAY + _LEEWAY_OF_ONE_SIGHTING / program.counts[program.choices] ** 2
-    distinct = np.unique(np.column_stack([program.rows, -leeway]), axis=0)
-    preferences = Preferences(names, distinct[:, :-1], distinct[:, -1])
     observations = sum(int(seen.sum()) for seen in counts.values())
-    return LinearFit(best.weights, best.mistakes, observations, preferences)
+    return LinearFit(best.weights, best.mistakes, observations, _preferences(best))
 
 
-def _judge(weights: np.ndarray, counts: dict[World, np.ndarray]) -> _Attempt:
+def _totals(policies: ByWorld) -> ByWorld:
+    return {world: world.successor_features(policy) for world, policy in policies.items()}
+
+
+def _imitation(counts: ByWorld) -> ByWorld:
+    """The successor features of acting as was seen, and at random where nothing was."""
+    odds = {w: np.where(n.any(axis=1, keepdims=True), n, w.mdp.legal) for w, n in counts.items()}
+    return _totals({w: n / np.maximum(n.sum(axis=1, keepdims=True), 1) for w, n in odds.items()})
+
+
+def _gaps(counts: ByWorld, tutor: ByWorld, rival: ByWorld) -> np.ndarray:
+    """What each distinct choice gained over each action, as `[choice, action, feature]`.
+
+    A gap has length one, so that a costly mistake counts for no more than any other; or zero.
+    """
+    actions, parts = max(world.mdp.actions for world in counts), []
+    for world, seen in counts.items():
+        states, chosen = np.nonzero(seen)
+        gaps = tutor[world][states, chosen][:, None] - rival[world][states]
+        lengths = np.linalg.norm(gaps, axis=2)
+        used = world.mdp.legal[states] & (lengths > _NO_DIFFERENCE * np.abs(tutor[world]).max())
+        gaps /= np.where(used, lengths, np.inf)[..., None]
+        parts.append(np.pad(gaps, ((0, 0), (0, actions - world.mdp.actions), (0, 0))))
+    return np.concatenate(parts).round(_DIGITS) + 0.0
+
+
+def _times_seen(counts: ByWorld) -> np.ndarray:
+    return np.concatenate([seen[seen > 0] for seen in counts.values()])
+
+
+def _least_slack(
+    counts: ByWorld, tutor: ByWorld, rivals: list[ByWorld], margin: float
+) -> np.ndarray:
+    """Each distinct choice has one slack, which costs as much as the times that it was seen."""
+    gaps = np.stack([_gaps(counts, tutor, rival) for rival in [tutor, *rivals]])
+    used, features = gaps.any(axis=-1), gaps.shape[-1]
+    if not used.any():
+        return np.zeros(features)
+    _, choices, actions = np.nonzero(used)
+    chosen = np.concatenate([np.nonzero(seen)[1] for seen in counts.values()])
+    result = linprog(
+        np.append(np.zeros(features), _times_seen(counts)),
+        A_ub=-sparse.hstack([gaps[used], sparse.eye_array(len(chosen), format="csr")[choices]]),
+        b_ub=-margin * (actions != chosen[choices]),
+        bounds=[(-1, 1)] * features + [(0, None)] * len(chosen),
+    )
+    weights = result.x[:features].round(_DIGITS) * gaps[used].any(axis=0)
+    return (weights / (np.abs(weights).max() or 1)).round(_DIGITS) + 0.0
+
+
+def _judge(weights: np.ndarray, counts: ByWorld) -> _Attempt:
     """The fit is a log likelihood: counting mistakes would favour zero, where all actions tie."""
     policies, explained, mistakes, fit = {}, {}, 0, 0.0
     for world, seen in counts.items():
@@ -107,36 +156,12 @@ def _judge(weights: np.ndarray, counts: dict[World, np.ndarray]) -> _Attempt:
     return _Attempt(weights, policies, explained, mistakes, round(fit, 6))
 
 
-def _imitation(world: World, seen: np.ndarray) -> np.ndarray:
-    """The observed shares of the actions, and equal shares where none was seen."""
-    shares = np.where(seen.any(axis=1, keepdims=True), seen, world.mdp.legal)
-    return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1)
-
-
-def _constraints(counts: dict[World, np.ndarray], policies: dict[World, np.ndarray]) -> _Program:
-    parts, first = [], 0
-    for world, seen in counts.items():
-        states, actions = np.nonzero(seen)
-        totals = world.successor_features(policies[world])
-        gaps = totals[states, actions][:, None] - totals[states]
-        lengths = np.linalg.norm(gaps, axis=2)
-        used = world.mdp.legal[states] & (lengths > _NO_DIFFERENCE * np.abs(totals).max())
-        rows = (gaps[used] / lengths[used, None]).round(_DIGITS) + 0.0
-        parts.append((rows, first + np.nonzero(used)[0], seen[states, actions]))
-        first += len(states)
-    return _Program(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _least_slack(program: _Program, margin: float) -> np.ndarray:
-    (size, features), choices = program.rows.shape, len(program.counts)
-    if not size:
-        return np.zeros(features)
-    slack = sparse.coo_array((np.ones(size), (np.arange(size), program.choices)), (size, choices))
-    result = linprog(
-        np.append(np.zeros(features), program.counts),
-        A_ub=-sparse.hstack([program.rows, slack]),
-        b_ub=np.full(size, -margin),
-        bounds=[(-1, 1)] * features + [(0, None)] * choices,
-    )
-    weights = result.x[:features].round(_DIGITS) * program.rows.any(axis=0)
-    return weights / (np.abs(weights).max() or 1) + 0.0
+def _preferences(attempt: _Attempt) -> Preferences:
+    """A row is loosened by as much as it would move if the tutor were random where unseen."""
+    counts = attempt.explained
+    rows, blind = (_gaps(counts, mu, mu) for mu in (_totals(attempt.policies), _imitation(counts)))
+    leeway = _LEEWAY + _LEEWAY_OF_ONE_SIGHTING / _times_seen(counts)[:, None] ** 2
+    leeway = (leeway + np.linalg.norm(rows - blind, axis=2)).round(_DIGITS)
+    binding = np.abs(rows).sum(axis=2) > leeway
+    distinct = np.unique(np.column_stack([rows[binding], -leeway[binding]]), axis=0)
+    return Preferences(next(iter(counts)).feature_names, distinct[:, :-1], distinct[:, -1])

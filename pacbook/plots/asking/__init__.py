@@ -1,0 +1,6 @@
+"""Figures for asking the tutor, and for the routes that a posterior allows."""
+
+from pacbook.plots.asking.maps import corridor_walk, gains, lotteries, routes
+from pacbook.plots.asking.races import race
+
+__all__ = ["corridor_walk", "gains", "lotteries", "race", "routes"]
