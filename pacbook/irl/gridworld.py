@@ -201,7 +201,7 @@ def _transitions(walls: np.ndarray, slip: float) -> sparse.coo_array:
     x = np.clip(states[:, None] // height + MOVES[:, 0], 0, width - 1)
     y = np.clip(states[:, None] % height + MOVES[:, 1], 0, height - 1)
     landings = np.where(walls[x, y], states[:, None], x * height + y)
-    directions = (np.arange(len(MOVES))[:, None] + [0, 1, -1]) % len(MOVES)
+    directions = [[(action + turn) % 4 for turn in (0, 1, -1)] for action in range(4)]
     pairs = np.arange(landings.size)
     chances = np.tile([1 - 2 * slip, slip, slip], len(pairs))
     entries = np.repeat(pairs, 3), landings[:, directions].ravel()

@@ -19,6 +19,7 @@ from pacbook.jit import compiled
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _CACHE_LINE = 64
+_operation: Callable[..., Any] = intrinsic  # numba's own annotation keeps the first argument
 
 
 class _PackType(types.Type):
@@ -47,7 +48,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [index])
 
 
-@intrinsic
+@_operation
 def load(_: Any, array: Any, index: Any) -> Any:
     """`array[index]` as a pack."""
 
@@ -57,7 +58,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _PACK(array, index), generate
 
 
-@intrinsic
+@_operation
 def store(_: Any, array: Any, index: Any, pack: Any) -> Any:
     """`array[index] = pack`."""
 
@@ -67,7 +68,7 @@ def store(_: Any, array: Any, index: Any, pack: Any) -> Any:
     return types.void(array, index, _PACK), generate
 
 
-@intrinsic
+@_operation
 def spread(_: Any, number: Any) -> Any:
     """A pack with the number in every lane."""
 
@@ -80,7 +81,7 @@ def spread(_: Any, number: Any) -> Any:
     return _PACK(types.float64), generate
 
 
-@intrinsic
+@_operation
 def if_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """`then if left > right else otherwise`, lane by lane."""
 
@@ -90,7 +91,7 @@ def if_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     return _PACK(_PACK, _PACK, _PACK, _PACK), generate
 
 
-@intrinsic
+@_operation
 def any_greater(_: Any, left: Any, right: Any) -> Any:
     """Whether `left > right` in some lane."""
 

@@ -10,6 +10,7 @@ from pacbook.irl.lanes import LANES, any_greater, if_greater, load, packs, sprea
 from pacbook.jit import compiled
 from pacbook.mdp import TIE
 
+MAX_TRANSITIONS_TIMES_HORIZON = 200_000_000  # where value iteration has to do the work
 EXACT = 1e-12  # a Bellman residual, as a share of the largest value, that resolves every tie
 _LOOKS = 4  # sweeps that improve the policy before each evaluation, which costs as much as four
 _OPERATIONS_PER_CHUNK = 1e8  # about a fifth of a second between chances to interrupt
@@ -65,6 +66,11 @@ def build_planner(
     horizon = 1 / (1 - discounted.sum(axis=1).max())
     elimination = plan_elimination(discounted.shape[1], states[pairs], targets, 3 * horizon)
     sweep = len(targets) + len(states)
+    if not len(elimination.order) and len(targets) * horizon > MAX_TRANSITIONS_TIMES_HORIZON:
+        raise ValueError(
+            f"{len(targets):,} transitions times a horizon of {horizon:,.0f} steps is past the "
+            f"limit of {MAX_TRANSITIONS_TIMES_HORIZON:,}; use a smaller world or discount"
+        )
     cost = (
         4 * (len(elimination.updates) + sweep) if len(elimination.order) else 10 * horizon * sweep
     )

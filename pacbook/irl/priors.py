@@ -94,7 +94,7 @@ class Prior(ABC):
             return self
         if rows.ndim != 2 or np.shape(at_least) not in ((), (len(rows),)):
             raise ValueError("give a [constraint, feature] matrix, and one bound or one a row")
-        bounds = np.zeros(len(rows)) + at_least
+        bounds = np.full(len(rows), at_least, dtype=float)
         if not (np.isfinite(rows).all() and np.isfinite(bounds).all()):
             raise ValueError("constraints must be finite numbers")
         if self.constraints is not None:

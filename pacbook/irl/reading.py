@@ -54,9 +54,9 @@ def read_demonstrations(source: Any, world: World | Mapping[str, World]) -> list
 
 def _worlds(table: Table, world: World | Mapping[str, World]) -> tuple[list[World], np.ndarray]:
     """The worlds, and the number of each row's."""
-    names, homes = (
-        table.labels("map") if "map" in table.columns else ([], np.zeros(len(table), int))
-    )
+    names, homes = np.array([]), np.zeros(len(table), dtype=int)
+    if "map" in table.columns:
+        names, homes = table.labels("map")
     if isinstance(world, World):
         if len(names) > 1:
             raise ValueError(f"{table.source}: has maps {', '.join(names)}; pass a dict of worlds")

@@ -20,6 +20,7 @@ for too_large in [
     lambda: irl.GridWorld.random(400, {f"f{i}": 1 for i in range(9000)}),
     lambda: irl.exact_posterior(world, [], step=0.01),
     lambda: irl.exact_posterior(irl.GridWorld.random(50), []),
+    lambda: irl.policy_walk(irl.GridWorld.random(100, discount=0.99999), []),
     lambda: irl.policy_walk(world, [], iterations=10**9),
     lambda: irl.anneal(world, [], iterations=10**9),
     lambda: world.q_values(np.zeros((2 * 10**6, 5))),
@@ -35,4 +36,4 @@ for too_large in [
 def test_input_past_a_limit_is_refused_before_it_takes_memory():
     run = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, timeout=90)
     assert run.returncode == 0, run.stderr
-    assert ["past the limit" in line for line in run.stdout.splitlines()] == [True] * 9
+    assert ["past the limit" in line for line in run.stdout.splitlines()] == [True] * 10

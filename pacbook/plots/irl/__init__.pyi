@@ -1,10 +1,10 @@
 from .beliefs import joint as joint
 from .beliefs import marginals as marginals
 from .beliefs import traces as traces
+from .pipelines import losses as losses
 from .widgets import TutorGame as TutorGame
 from .widgets import explore_rewards as explore_rewards
 from .worlds import cell_heatmap as cell_heatmap
 from .worlds import demonstration as demonstration
 from .worlds import policy as policy
 from .worlds import world_map as world_map
-from .pipelines import losses as losses

@@ -48,7 +48,12 @@ def world_map(
     ax = _board(world, title, ax)
     _features(world, ax, faint=False)
     if world.start is not None:
-        ring = {"s": (0.5 * _cell_points(world, ax)) ** 2, "fc": "none", "ec": INK, "lw": 1.5}
+        ring: dict[str, Any] = {
+            "s": (0.5 * _cell_points(world, ax)) ** 2,
+            "fc": "none",
+            "ec": INK,
+            "lw": 1.5,
+        }
         ax.scatter(*world.cells(world.start), label="start", zorder=3, **ring)
     return _legend(ax) if legend else ax
 
@@ -135,7 +140,7 @@ def cell_heatmap(
     ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=plain(label))
     digits = 1 if np.nanmax(np.abs(heights)) >= 1 else 2
     for x, y in np.argwhere(np.isfinite(heights)):
-        ink = "white" if image.norm(heights[x, y]) < 0.55 else INK
+        ink = "white" if np.asarray(image.norm(heights[x, y])) < 0.55 else INK
         ax.text(x, y, f"{heights[x, y]:z.{digits}f}", c=ink, ha="center", va="center", size=8.5)
     return ax
 
@@ -195,14 +200,19 @@ def _arrows(
 ) -> None:
     for chosen, colour, weight in ((~marked, INK, 0.045), (marked, _MISTAKE, 0.08)):
         if chosen.any():
-            shape = {"width": weight, "headwidth": 4, "headlength": 3.5, "headaxislength": 3.2}
+            shape: dict[str, Any] = {
+                "width": weight,
+                "headwidth": 4,
+                "headlength": 3.5,
+                "headaxislength": 3.2,
+            }
             vectors = *places[chosen].T, *(length * MOVES[actions[chosen]]).T
             ax.quiver(*vectors, color=colour, units="xy", scale=1, pivot="mid", zorder=4, **shape)
 
 
 def _cell_points(world: GridWorld, ax: Axes) -> float:
     """Roughly a cell's side, in points."""
-    return 72 / ax.figure.dpi * min(*(ax.bbox.size / world.shape), 60)
+    return 72 / ax.figure.dpi * min(*(np.divide(ax.bbox.size, world.shape)), 60)
 
 
 def _legend(ax: Axes) -> Axes:
