@@ -1,6 +1,7 @@
 """Independent jobs through joblib, so that `joblib.parallel_config` decides where they run."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 import joblib
@@ -27,5 +28,6 @@ def run_jobs(
     parallel = joblib.Parallel(
         n_jobs=1 if alone else configured or -1, prefer=prefer, return_as="generator"
     )
-    results = parallel(joblib.delayed(function)(*job) for job in jobs)
+    # Dask would send plain arguments ahead to one worker, and lose them if that worker died.
+    results = parallel(joblib.delayed(partial(function, *job))() for job in jobs)
     yield from progress(results, description=description, total=len(jobs))
