@@ -1,0 +1,5 @@
+"""Similarity matrices, routes on the maze, and diversity scores side by side."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,13 @@
+from .curves import convergence as convergence
+from .curves import profile as profile
+from .matrices import similarities as similarities
+from .matrices import similarity as similarity
+from .mazes import modes as modes
+from .mazes import occupancy as occupancy
+from .mazes import overlay as overlay
+from .mazes import routes as routes
+from .standings import beside_occupancy as beside_occupancy
+from .standings import quality_diversity as quality_diversity
+from .standings import scores as scores
+from .widgets import browse_modes as browse_modes
+from .widgets import explore as explore

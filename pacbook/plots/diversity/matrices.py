@@ -1,0 +1,74 @@
+"""Similarity matrices as pictures."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from pacbook.diversity import Diversity, Modes
+from pacbook.plots.diversity.multiples import multiples
+from pacbook.plots.style import SEQUENTIAL, axes
+
+_PIXELS = 1000  # no page shows more rows than this
+_MODES_NAMED = 8
+
+
+def similarity(
+    result: Diversity | Modes,
+    *,
+    order: np.ndarray | None = None,
+    label: str = "episode",
+    title: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The matrix K, with its rows in `order`. `Modes` are ordered by mode, and each is framed."""
+    ax = axes(ax, title=title, width=5.2, height=4.4)
+    _matrix(result, order, label, ax)
+    ax.figure.colorbar(ax.images[0], ax=ax, label="similarity")
+    return ax
+
+
+def similarities(
+    results: Mapping[Any, Diversity | Modes],
+    *,
+    orders: Mapping[Any, np.ndarray] | None = None,
+    label: str = "episode",
+    title: str | None = None,
+) -> Figure:
+    """A matrix for each name, with its score, on one colour scale."""
+    figure, cells = multiples(len(results), 3 if len(results) in (5, 6) else 4, 0.85, title, 0.7)
+    for ax, (name, result) in zip(cells, results.items(), strict=True):
+        score = (result.result if isinstance(result, Modes) else result).score
+        _matrix(result, (orders or {}).get(name), label, axes(ax, title=f"{name}: {score:.1f}"))
+        ax.title.set_fontsize(10)
+        shared = ax.get_xlabel()
+        ax.set(xlabel="", ylabel="", xticks=[], yticks=[])
+    figure.supxlabel(f"rows and columns: {shared}", fontsize=10)
+    figure.colorbar(cells[0].images[0], ax=list(cells), label="similarity", shrink=0.8)
+    return figure
+
+
+def _matrix(result: Diversity | Modes, order: np.ndarray | None, label: str, ax: Axes) -> None:
+    if isinstance(result, Modes):
+        _matrix(result.result, result.order, f"{label}, by mode", ax)
+        _frame_modes(result, ax)
+        return
+    rows = np.arange(len(result)) if order is None else np.asarray(order)
+    shown, edge = rows[:: -(-len(rows) // _PIXELS)], len(rows) - 0.5
+    picture = result.similarity[np.ix_(shown, shown)]
+    ax.imshow(picture, cmap=SEQUENTIAL, vmin=0, vmax=1, extent=(-0.5, edge, edge, -0.5))
+    ax.set(xlabel=label, ylabel=label)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(5, integer=True))
+
+
+def _frame_modes(found: Modes, ax: Axes) -> None:
+    sizes = found.table["episodes"].head(_MODES_NAMED)
+    starts = sizes.cumsum() - sizes - 0.5
+    ax.bar(starts, sizes, sizes, starts, align="edge", fill=False, ec="white", lw=0.9)
+    roomy = sizes >= 0.035 * len(found.labels)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_ticks((starts + sizes / 2)[roomy], [str(mode) for mode in sizes.index[roomy]])
