@@ -10,7 +10,8 @@ from pacbook.diversity.alignment import distinct_sequences, similarities
 from pacbook.diversity.results import Diversity
 from pacbook.diversity.routes import ROUTE_POINTS, route
 from pacbook.diversity.space import LocalKernel, Space
-from pacbook.diversity.vendi import check_order, semidefinite
+from pacbook.diversity.spectra import make_semidefinite
+from pacbook.diversity.vendi import check_order
 
 TVS, ROUTES = "TVS", "route score"
 _ROUTE_NARROWING = 5
@@ -77,7 +78,7 @@ class Scorer:
         distinct, kinds = distinct_sequences(chosen)
         matrix = similarities(distinct, self.kernel, self.band)
         if self.measure == ROUTES:
-            matrix = semidefinite(matrix)  # exp(-d / sigma) on a maze need not be
+            make_semidefinite(matrix)  # exp(-d / sigma) on a maze need not be
         lengths = np.array([len(sequence) for sequence in chosen])
         return Diversity(self.measure, matrix, kinds, lengths, self.kernel.sigma, self.band, q)
 

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from pacbook.diversity.alignment import MAX_TRAJECTORIES, similarities
 from pacbook.diversity.space import LocalKernel
-from pacbook.diversity.vendi import check_order, effective_number, mean_quality, spectrum
+from pacbook.diversity.spectra import spectrum
+from pacbook.diversity.vendi import check_order, effective_number, mean_quality
 from pacbook.progress import progress
 
 if TYPE_CHECKING:

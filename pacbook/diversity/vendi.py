@@ -2,7 +2,8 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
+
+from pacbook.diversity.spectra import spectrum
 
 _SLACK = 1e-6  # a matrix may have been stored in single precision
 
@@ -26,17 +27,6 @@ def check_order(q: float) -> None:
         raise ValueError(f"the order q must be from 0 to infinity, not {q}")
 
 
-def spectrum(matrix: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The shares p, largest first, where item i of the matrix stands for `counts[i]` copies."""
-    weighted = matrix * np.sqrt(counts)
-    weighted *= np.sqrt(counts)[:, None]
-    # The transpose has the layout that LAPACK wants, which saves a copy.
-    values = linalg.eigvalsh(weighted.T, overwrite_a=True, check_finite=False, driver="evd")[::-1]
-    # Low orders would count rounding errors as items.
-    values[values < values[0] * len(values) * 10 * np.finfo(float).eps] = 0
-    return values / values.sum()
-
-
 def effective_number(shares: np.ndarray, q: float) -> float:
     """Hill's number of order q."""
     shares = shares[shares > 0]
@@ -58,18 +48,6 @@ def mean_quality(quality: ArrayLike, count: int) -> float:
     for item in np.flatnonzero(~(np.isfinite(values) & (values >= 0)))[:1]:
         raise ValueError(f"quality must be 0 or more, but item {item} has {values[item]}")
     return float(values.mean())
-
-
-def semidefinite(matrix: np.ndarray) -> np.ndarray:
-    """The matrix without its negative eigenvalues, scaled back to ones on the diagonal."""
-    values, vectors = linalg.eigh(matrix, subset_by_value=(-np.inf, -1e-12), check_finite=False)
-    if len(values):
-        vectors *= np.sqrt(-values)
-        matrix = matrix + vectors @ vectors.T
-        scales = matrix.diagonal() ** -0.5
-        matrix *= np.outer(scales, scales)
-        np.fill_diagonal(matrix, 1)
-    return matrix
 
 
 def _checked(similarity: ArrayLike) -> np.ndarray:
