@@ -207,7 +207,7 @@ class SampledPosterior(Posterior):
         return super().summary(level).assign(**{"R-hat": self.rhat, "ESS": self.ess})
 
     def to_arviz(self) -> dict[str, dict[str, np.ndarray]]:
-        """The groups that `arviz.from_dict` reads, with one `[chain, draw]` variable a feature."""
+        """The groups that `arviz_base.from_dict` reads: a `[chain, draw]` variable a feature."""
         weights = dict(zip(self.feature_names, np.moveaxis(self.samples, 2, 0), strict=True))
         return {"posterior": weights, "sample_stats": {"lp": self.log_posterior}}
 
