@@ -91,7 +91,7 @@ class GridReach(GraphReach):
 
     def _nodes(self, visits: Visits) -> np.ndarray:
         cells = visits.whole_numbers((2,), "an (x, y) cell")
-        (width, height), (x, y) = self._node_of.shape, cells.T
+        (width, height), x, y = self._node_of.shape, cells[:, 0], cells[:, 1]
         if cells.min() < 0 or x.max() >= width or y.max() >= height:
             inside = (cells >= 0) & (cells < (width, height))
             visits.require(inside, f"is outside the {width} x {height} grid")

@@ -53,6 +53,9 @@ class Trajectories:
             self._check_shapes()
 
     def _check_shapes(self) -> None:
+        lengths = self.lengths
+        if lengths.min() < 0:
+            raise ValueError(f"{self.place(int(lengths.argmin()))} has no states")
         shape = self.states[0].shape[1:]
         for row, episode in enumerate(self.states):
             if episode.shape[1:] != shape:
@@ -64,9 +67,6 @@ class Trajectories:
             raise ValueError(f"a state is an index or a flat vector, not of shape {shape}")
         if self.coordinates and len(self.coordinates) != np.prod(shape):
             raise ValueError(f"coordinates {self.coordinates} do not fit states of shape {shape}")
-        lengths = self.lengths
-        if lengths.min() < 0:
-            raise ValueError(f"{self.place(int(lengths.argmin()))} has no states")
         check_size(len(self), lengths.max(), (lengths + 1).sum() * np.prod(shape, dtype=int))
         if self.actions is not None:
             for row in np.flatnonzero(_counts(self.actions) != lengths)[:1]:
@@ -158,10 +158,9 @@ class Trajectories:
         save(self, path)
 
     def __repr__(self) -> str:
-        return (
-            f"Trajectories({len(self):,} episodes, {self.lengths.sum():,} steps; "
-            f"{', '.join(self.recorded())})"
-        )
+        states = f"states ({', '.join(self.coordinates)})" if self.coordinates else "states"
+        recorded = ", ".join([states, *list(self.recorded())[1:]])
+        return f"Trajectories({len(self):,} episodes, {self.lengths.sum():,} steps; {recorded})"
 
     def _repr_html_(self) -> str:
         state = f"<p>A state is ({escape(', '.join(self.coordinates))}).</p>"

@@ -9,6 +9,8 @@ from typing import Any
 from pacbook.trajectories import datasets, storage
 from pacbook.trajectories.collection import Trajectories
 
+_ARRAY_READERS = {".npz": storage.load, ".npy": storage.load_padded}
+
 
 def read_trajectories(
     source: Any, columns: Mapping[str, str | Sequence[str] | None] | None = None
@@ -19,8 +21,8 @@ def read_trajectories(
     coordinates. Action, reward, success and agent are optional.
 
     Args:
-        source: A .csv, .parquet or .npz path; a DataFrame; or a local Minari dataset, as its id,
-            its folder or the loaded object. Nothing is downloaded.
+        source: A .csv, .parquet or .npz path; a .npy array padded with NaN; a DataFrame; or a
+            local Minari dataset, as its id, its folder or the loaded object.
         columns: Your own names, as in `{"episode": "run", "state": ["px", "py"]}`. `None` for a
             name ignores that column. For Minari, "state" and "success" name keys of the
             observations or infos.
@@ -32,10 +34,10 @@ def read_trajectories(
         path = Path(source).expanduser()
         if path.is_dir() or (not path.exists() and re.fullmatch(r"[-\w/]+-v\d+", path.as_posix())):
             return datasets.read_minari(datasets.open_minari(path), columns)
-        if path.suffix.lower() == ".npz":
+        if reader := _ARRAY_READERS.get(path.suffix.lower()):
             if columns:
-                raise ValueError(f"{path}: a saved file has no columns to choose from")
-            return storage.load(path)
+                raise ValueError(f"{path}: this kind of file has no columns to choose from")
+            return reader(path)
         source = path
     from pacbook.trajectories.longform import read_long  # pyarrow is slow to import
 

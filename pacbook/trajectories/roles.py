@@ -47,7 +47,10 @@ def find_roles(table: Table, chosen: Mapping[str, list[str]]) -> dict[str, list[
         if name not in table.columns:
             raise ValueError(f"{table.source} has no column {name!r}; {listing}")
     free = [name for name in table.columns if name not in taken]
-    roles = {role: _usual(role, free) for role in USUAL_NAMES} | dict(chosen)
+    roles = {role: _usual(role, free) for role in USUAL_NAMES}
+    if roles["agent"] and "agent" not in roles["agent"][0] and table.is_numeric(roles["agent"][0]):
+        roles["agent"] = []  # a numeric "policy" is more likely a probability than a name
+    roles |= chosen
     if "state" not in chosen and not roles["state"]:
         claimed = {name for role in USUAL_NAMES for name in _usual(role, free)}
         roles["state"] = _coordinates(table, [name for name in free if name not in claimed])

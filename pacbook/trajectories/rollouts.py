@@ -122,9 +122,7 @@ def _play(
     for step in range(max_steps or MAX_STEPS):
         action = act(observation, info, step)
         if legal is None:
-            actions.append(
-                gym.spaces.flatten(space, action) if type(action) is dict else np.array(action)
-            )
+            actions.append(_flat_copy(action))
         else:
             if type(action) is not int or action not in legal:
                 action = _discrete(action, legal, step)
@@ -137,16 +135,24 @@ def _play(
     else:
         if max_steps is None:
             raise ValueError(f"an episode ran past {MAX_STEPS:,} steps; cut it off with max_steps")
-    visited = np.array(states)
-    visited = visited.reshape(len(states), -1) if visited.ndim > 2 else visited
     end = Ending(observation, float(reward), bool(terminated), info, total, len(actions))
-    return visited, np.array(actions), end
+    return np.array(states), np.array(actions), end
 
 
 def _keeper(state: Any) -> Callable[[Any], Any]:
     """What to store a state with: a copy, unless the env cannot change it afterwards."""
     parts = state if isinstance(state, tuple) else (state,)
-    return (lambda state: state) if all(map(np.isscalar, parts)) else np.array
+    return (lambda state: state) if all(map(np.isscalar, parts)) else _flat_copy
+
+
+def _flat_copy(value: Any) -> np.ndarray:
+    """A new array with all the numbers of a value from any space."""
+    if isinstance(value, dict):
+        value = tuple(value[key] for key in sorted(value))
+    if isinstance(value, tuple):
+        return np.hstack([_flat_copy(part) for part in value])
+    array = np.array(value)
+    return array.ravel() if array.ndim > 1 else array
 
 
 def _default_state(game: Any) -> Callable[[Any], Any]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pacbook.files import PathLike, load_archive, save_archive
 from pacbook.trajectories.collection import RAGGED_FIELDS, Trajectories, as_trajectories, split
+from pacbook.trajectories.limits import check_size
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,6 +46,16 @@ def load(path: PathLike) -> Trajectories:
     if "actions" in arrays:
         fields["actions"] = split(arrays["actions"], lengths)
     return Trajectories(**fields, coordinates=tuple(details["coordinates"]))
+
+
+def load_padded(path: PathLike) -> Trajectories:
+    """An array of shape (episodes, states) or (episodes, states, d), padded with NaN."""
+    try:
+        mapped = np.lib.format.open_memmap(path, mode="r")
+    except ValueError as error:
+        raise ValueError(f"{path}: cut off, damaged or not an array of numbers") from error
+    check_size(0, values=mapped.size)
+    return as_trajectories(np.array(mapped))
 
 
 def long_table(runs: Trajectories) -> "pd.DataFrame":

@@ -186,3 +186,16 @@ def test_a_missing_file_and_a_folder(tmp_path):
         pb.read_trajectories(tmp_path / "nowhere.csv")
     with pytest.raises(ValueError, match="a folder"):
         pb.read_trajectories(tmp_path)
+
+
+def test_a_policys_probabilities_do_not_name_agents(read):
+    assert read("episode,step,state,policy\n0,0,7,0.9\n0,1,8,0.4")["states"] == [[7, 8]]
+
+
+def test_a_padded_array_file(tmp_path):
+    path = tmp_path / "runs.npy"
+    np.save(path, [[1, 2], [3, np.nan]])
+    assert contents(pb.read_trajectories(path)) == {"states": [[1, 2], [3]]}
+    path.write_bytes(path.read_bytes()[:-4])
+    with pytest.raises(ValueError, match="cut off"):
+        pb.read_trajectories(path)

@@ -126,3 +126,15 @@ def test_a_users_policy_plays_pacman():
     assert runs.wins.tolist() == [False] * 10
     for cells, actions in zip(runs.states, runs.actions, strict=True):
         assert np.diagonal(reach.among(cells), 1).tolist() == (actions != 4).tolist()
+
+
+def test_nested_states_and_actions_are_flattened():
+    env = gym.wrappers.TransformAction(
+        Corridor(),
+        lambda action: action["go"],
+        gym.spaces.Dict(go=gym.spaces.Discrete(2), aim=gym.spaces.Box(0, 1, (2,))),
+    )
+    action = {"go": 1, "aim": np.float32([0, 0.5])}
+    runs = pb.rollout(env, lambda _: action, 1, state=lambda o: (o, np.eye(2), 7), max_steps=1)
+    assert listed(runs) == [[[0, 1, 0, 0, 1, 7], [1, 1, 0, 0, 1, 7]]]
+    assert listed(runs.actions) == [[[0, 0.5, 1]]]
