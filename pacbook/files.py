@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 PathLike = str | os.PathLike[str]
+FORMULA = r"[-=+@\t\r]"  # a spreadsheet runs text that starts so, unless a quote comes first
 
 
 def read_text(path: PathLike, max_bytes: int) -> str:

@@ -3,6 +3,7 @@
 import base64
 import itertools
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 from IPython.display import display
 
 from pacbook.book import parameters, project
-from pacbook.files import atomic
+from pacbook.files import FORMULA, atomic
 from pacbook.plots import style
 
 _DPI = 130
@@ -137,9 +138,7 @@ def _flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
 
 
 def _as_text(cell: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula, unless a quote comes first."""
-    runs = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if runs else cell
+    return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
 
 
 def _plain(value: Any) -> Any:

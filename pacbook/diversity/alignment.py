@@ -12,7 +12,7 @@ MAX_TRAJECTORIES = 15_000  # distinct ones: the matrix and its copy then take 3.
 MAX_LENGTH = 10_000  # states
 
 _CELLS_PER_JOB = 500_000_000  # a fraction of a second, so that an interrupt is heard
-_CELLS_PER_BLOCK = 2_000_000  # of kappa, where it has no ready table
+_CELLS_PER_BLOCK = 8_000_000  # of kappa, where it has no ready table
 _PROFILE_CELLS = 4_000_000  # beyond this a profile falls out of the processor's cache
 
 
@@ -61,13 +61,13 @@ def _tiles(
 ) -> Iterator[tuple[slice, slice]]:
     """Rows and columns of the blocks that cover the lower triangle, as far as the band reaches."""
     longest = int(lengths[-1])
-    width = LANES if tabled else int(np.clip(8 * _CELLS_PER_BLOCK // longest**2, 1, LANES))
+    width = LANES if tabled else int(np.clip(_CELLS_PER_BLOCK // longest**2, 1, LANES))
     for first in range(0, len(lengths), width):
         lanes = slice(first, min(first + width, len(lengths)))
         steps = int(lengths[lanes][-1])
         end = int(np.searchsorted(lengths - half_widths, steps, side="right"))
         cells = int(lengths[end - 1]) * steps * LANES
-        height = max((_CELLS_PER_JOB if tabled else _CELLS_PER_BLOCK) // cells, 1)
+        height = max(_CELLS_PER_JOB // cells, 1) if tabled else 1
         for top in range(first, end, height):
             yield slice(top, min(top + height, end)), lanes
 
@@ -77,10 +77,11 @@ def _align_tile(
 ) -> np.ndarray:
     lengths = np.array([len(lane) for lane in lanes])
     # What lies past a lane's end is never read, so any real state serves as padding.
-    interleaved = np.full((lengths[-1], LANES), lanes[0][0], dtype=np.int32)
+    interleaved = np.full((lengths[-1], len(lanes)), lanes[0][0], dtype=np.int32)
     for position, lane in enumerate(lanes):
         interleaved[: len(lane), position] = lane
-    kappa, rows, columns = kernel.block(np.concatenate(queries), interleaved.ravel())
+    kappa, rows, columns = kernel.block(np.concatenate(queries), interleaved, half_widths[-1])
+    columns = np.pad(columns, ((0, 0), (0, LANES - len(lanes))), "edge").ravel()
     offsets = np.cumsum([0, *map(len, queries)])
     profiled = len(kappa) * len(columns) <= _PROFILE_CELLS and len(rows) > 4 * len(kappa)
     return align_lanes(rows, offsets, half_widths, columns, lengths, kappa, profiled)
@@ -106,8 +107,8 @@ def _redo_faint_pairs(
 def _align_pair(
     first: np.ndarray, second: np.ndarray, half_width: int, kernel: LocalKernel
 ) -> float:
-    kappa, rows, columns = kernel.block(first, second)
-    return align_in_logs(rows, columns, half_width, kappa)
+    kappa, rows, columns = kernel.block(first, second[:, None], half_width)
+    return align_in_logs(rows, columns.ravel(), half_width, kappa)
 
 
 def _normalised(logs: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from pacbook.trajectories.collection import split
 _CONTINUOUS_TABLE_STATES = 3000  # each point is visited once, so a larger table saves nothing
 _MEDIAN_SAMPLE = 2000
 _STEP_BLOCK = 64
+_STRIP = 12  # rows of kappa at a time: few enough to hug the band and stay in the cache
 
 
 class Space:
@@ -62,16 +63,24 @@ class LocalKernel:
     table: np.ndarray | None = None
     indexed: Indexed | None = None
 
-    def block(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, ...]:
-        """A table of kappa, and where these states are among its rows and its columns."""
+    def block(
+        self, query: np.ndarray, lanes: np.ndarray, half_width: int
+    ) -> tuple[np.ndarray, ...]:
+        """A table of kappa, and the rows of `query` and the columns of `lanes[step, lane]` in it.
+
+        Without a ready table, only what lies inside the band is filled in.
+        """
         if self.indexed is None:
             assert self.table is not None
-            return self.table, rows, columns
-        (row_states, rows), (column_states, columns) = (
-            np.unique(states, return_inverse=True) for states in (rows, columns)
-        )
-        table = _kappa(self.indexed.between(row_states, column_states), self.sigma)
-        return table, rows.astype(np.int32), columns.astype(np.int32)
+            return self.table, query, lanes
+        table, width = np.empty((len(query), lanes.size)), lanes.shape[1]
+        for top in range(0, len(query), _STRIP):
+            rows = slice(top, top + _STRIP)
+            band = slice(max(top - half_width, 0) * width, (top + _STRIP + half_width) * width)
+            distances = self.indexed.between(query[rows], lanes.ravel()[band])
+            table[rows, band] = _kappa(distances, self.sigma)
+        places = np.arange(lanes.size, dtype=np.int32).reshape(lanes.shape)
+        return table, np.arange(len(query), dtype=np.int32), places
 
 
 def _kappa(distances: np.ndarray, sigma: float) -> np.ndarray:

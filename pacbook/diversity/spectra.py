@@ -17,7 +17,7 @@ _ROUNDING = 1e-11
 
 
 def spectrum(matrix: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Eigenvalues clamped at zero, summing to one, largest first. Row i counts `counts[i]` times."""
+    """Eigenvalues clamped at zero, summing to one, largest first. Row i has `counts[i]` copies."""
     values = _on_a_copy(_weighted_eigenvalues, matrix, np.sqrt(counts))[::-1]
     # Low orders would count rounding errors as items.
     values[values < values[0] * len(values) * 10 * np.finfo(float).eps] = 0
