@@ -77,31 +77,41 @@ example_maze = "" if trajectories else str(pb.book.example("warehouse.lay"))
 reach = pb.time_to_reach(described_by(distance or example_maze))
 report = pb.diversity.Comparison(runs, reach, scored=scored, seed=seed)
 print(reach)
-book.table(report.table.T, "report/comparison")
-book.save(report.table, "report/comparison.json")
+book.table(report.table.loc[:, :"scored episodes"], "report/performance")
 
 # %% [markdown]
 # The route score counts routes. The TVS also counts differences of pace, and `lengths only` says
-# how much of it they explain. Scores grow with the sample, so compare agents at the common size
-# `n`. A number is easier to trust once we have seen the episodes behind it.
+# how much of it they explain.
 
 # %%
-routes = report.table["route score"]
-kept = {
-    f"{name}: {routes[name]:.1f}": report.runs[name][report.chosen[name]] for name in routes.index
-}
-title = f"The scored episodes of {source.name}, and each agent's route score"
-book.figure(pb.plots.data.bundles(kept, reach.walls, title=title), "report/episodes")
+title = f"The diversity of each agent in {source.name}"
+book.figure(pb.plots.diversity.scores(report, title=title), "report/scores")
+book.table(
+    report.table.filter(regex="^(TVS|lengths only|route score|coverage|entropy)$"), "report/scores"
+)
+book.save(report.table, "report/comparison.json")
 
-modes = {
-    name: pb.diversity.modes(part, reach).table.head(5)
-    for name, part in zip(routes.index, kept.values(), strict=True)
-}
+# %% [markdown]
+# Scores grow with the sample, so we compare agents at a common size `n`, with 95% intervals. An
+# agent needs four scored episodes for that.
+
+# %%
+book.table(report.table.filter(regex="^n$| at n| low| high|rising"), "report/at_common_size")
+
+# %% [markdown]
+# A number is easier to trust once we have seen the episodes behind it. The table groups them by
+# route, into **modes**, and shows each agent's five most common.
+
+# %%
+kept = {name: report.runs[name][chosen] for name, chosen in report.chosen.items()}
+title = f"The scored episodes of {source.name}"
+book.figure(pb.plots.data.bundles(kept, reach.walls, title=title), "report/episodes")
+modes = {name: pb.diversity.modes(part, reach).table.head(5) for name, part in kept.items()}
 book.table(pd.concat(modes, names=["agent"])[["episodes", "share"]], "report/modes")
 
 # %%
 if book.at_defaults:
-    hesitant = report.table.loc["Hesitant"]
+    routes, hesitant = report.table["route score"], report.table.loc["Hesitant"]
     assert routes["Brisk"] < 1.05 and routes["Hesitant"] < 1.05 and 2.5 < routes["Roaming"] < 3.05
     assert hesitant["TVS"] > 1.5
     book.say(
@@ -129,8 +139,8 @@ for path, lines in ((map_path, 12), (shown_path, 4)):
         print(f"--- {path.name}", *path.read_text("utf-8-sig").splitlines()[:lines], sep="\n")
 
 # %%
-title = f"{map_path.name}, with the best policy for the posterior's mean"
-book.figure(pb.plots.irl.policy(world, posterior.mean, title=title), "report/policy")
+title = f"The features of {map_path.name}"
+book.figure(pb.plots.irl.world_map(world, title=title), "report/map")
 title = f"What {posterior.problem.observations} choices in {shown_path.name} say about the weights"
 book.figure(pb.plots.irl.marginals(posterior, title=title), "report/posterior")
 book.table(posterior.summary().drop(columns=["R-hat", "ESS"]), "report/posterior")

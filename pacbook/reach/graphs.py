@@ -74,7 +74,8 @@ class GridReach(GraphReach):
         self._cells = np.argwhere(~self.walls)
         if not len(self._cells):
             raise ValueError("every cell is a wall; true marks a wall, and false an open cell")
-        self._node_of = node_of = np.full(walls.shape, -1, dtype=np.int32)
+        node_of = np.full(walls.shape, -1, dtype=np.int32)
+        self._node_of: np.ndarray = node_of
         node_of[~self.walls] = np.arange(len(self._cells))
         pairs = np.hstack(
             [np.stack([side[:-1].ravel(), side[1:].ravel()]) for side in (node_of, node_of.T)]

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from pacbook.files import PathLike, atomic, read_text
+from pacbook.files import FORMULA, PathLike, atomic, read_text
 from pacbook.tables.table import Table, as_numpy, column_name
 
 MAX_TABLE_BYTES = 1_000_000_000
@@ -24,7 +24,6 @@ _HEADER_WITHIN = 20_000  # characters
 _MISSING = ["", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL"]
 _PADDING = ' \t\xa0"'
 _TEXT = (pa.string(), pa.large_string())
-_FORMULA = r"[-=+@\t\r]"  # a spreadsheet runs text that starts so, unless a quote comes first
 
 
 def read_table(source: Any, expected: Collection[str]) -> Table:
@@ -54,7 +53,7 @@ def write_table(frame: Any, path: PathLike) -> None:
             pyarrow.parquet.write_table(table, scratch)
             return
         columns = [
-            pc.replace_substring_regex(column, f"^({_FORMULA})", r"'\1")
+            pc.replace_substring_regex(column, f"^({FORMULA})", r"'\1")
             if column.type in _TEXT
             else column
             for column in table.columns
@@ -205,6 +204,6 @@ def _trimmed(column: pa.Array) -> pa.Array:
     if any(mark.encode()[-1] in raw for mark in _PADDING):
         column = pc.utf8_trim(column, _PADDING)
     if b"'" in raw:
-        column = pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1")
+        column = pc.replace_substring_regex(column, f"^'({FORMULA})", r"\1")
     missing = pc.is_in(column, pa.array(_MISSING))
     return pc.if_else(missing, None, column) if missing.true_count else column
