@@ -4,14 +4,14 @@ import dataclasses
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
 from pacbook.agents import choices
 from pacbook.agents.choices import Mind, decide_each, play_steps
-from pacbook.agents.encodings import ENCODINGS
+from pacbook.agents.encodings import ENCODINGS, exits_in_words
 from pacbook.agents.planner import MAX_DEPTH, new_search
 from pacbook.agents.senses import atlas_of
 from pacbook.agents.table import Table, build_table, empty_table
@@ -24,6 +24,9 @@ from pacbook.pacman.observations import Observer
 from pacbook.progress import progress
 from pacbook.trajectories.collection import Trajectories
 from pacbook.trajectories.limits import check_size
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 LABELS = {
     "random": "Random",
@@ -88,7 +91,7 @@ class Agent:
                     f"unknown {name} {getattr(self, name)!r}; choose from {', '.join(known)}"
                 )
         object.__setattr__(self, "epsilon", real("epsilon", self.epsilon, 0, 1))
-        object.__setattr__(self, "wander", real("wander", self.wander, 0, 1000))
+        object.__setattr__(self, "wander", real("wander", self.wander, 0, 500))
         object.__setattr__(self, "depth", whole("depth", self.depth, 1, MAX_DEPTH))
 
     @property
@@ -142,6 +145,20 @@ class Agent:
     def decide(self, game: Game, states: np.ndarray, seed: int = 0) -> Decisions:
         """The agent's choice in each of the engine's states."""
         return _decide(game, self._mind(game, seed), states)
+
+    def lessons(self) -> "pd.DataFrame":
+        """A compact table in words: a row for each exit of each state, most visited first."""
+        import pandas as pd
+
+        if self.knowledge is None or self.encoding != "compact":
+            raise ValueError("only a learner with the compact encoding has lessons to put in words")
+        keys, q, visits = self.knowledge
+        rows = [
+            (rank, words, q[row, column] if visits[row, column] else np.nan, visits[row, column])
+            for rank, row in enumerate(np.argsort(-visits.sum(axis=1), kind="stable"))
+            for column, words in enumerate(exits_in_words(int(keys[row])))
+        ]
+        return pd.DataFrame(rows, columns=["state", "exit", "value", "tries"])
 
     def check_fits(self, game: Game) -> None:
         """Refuse a game in which the table's keys would mean something else."""

@@ -26,6 +26,7 @@ from pacbook.pacman.engine import (
 from pacbook.pacman.observations import MODES, RAW, View, observe
 
 ENCODINGS = ("compact", *MODES)
+SAFETY = ("deadly", "cornered", "risky", "safe")  # for 0, 1-2, 3-7 and 8 safe steps
 _IN_ORDER = 0o43210  # an octal digit for each column: the action that it stands for
 
 
@@ -50,6 +51,19 @@ def encode(
                 word = 2 * word + view.flags[index]
             key = mix(key, word)
     return key, legal_actions(rules, game), _IN_ORDER
+
+
+def exits_in_words(key: int) -> list[str]:
+    """What a compact key says of each exit, in the order of the table's columns."""
+    words = []
+    for column in range(STOP):
+        safety, leads = divmod(key >> 5 * column & 31, 4)
+        if safety:
+            food = "last pellet" if key >> 5 * STOP else "food"
+            words.append(
+                ", ".join([SAFETY[safety - 1]] + [food] * (leads & 1) + ["prey"] * (leads >> 1))
+            )
+    return words
 
 
 @inlined

@@ -27,7 +27,7 @@ from pacbook.pacman.engine import (
     move_ghost,
     move_pacman,
 )
-from pacbook.pacman.env import PacmanEnv, action_masks, plain_game
+from pacbook.pacman.env import action_masks, pacman_in, plain_game
 from pacbook.pacman.game import EVENTS
 from pacbook.progress import progress
 
@@ -52,7 +52,7 @@ class ExactGame:
     feature_names = tuple(event.replace("_", " ") for event in EVENTS[:INVALID])
 
     def __init__(self, env: gym.Env, discount: float = 1.0) -> None:
-        self.game = plain_game(env)
+        self.game, self._env = plain_game(env), pacman_in(env).fresh()
         self.weights = self.game.rules.rewards[:INVALID].copy()
         self._states, self._index, (pairs, after, chances, events) = _explore(self.game.rules)
         count = len(self._states) + 1
@@ -73,7 +73,7 @@ class ExactGame:
 
     def state_of(self, env: gym.Env) -> int:
         """The index of the state that an env of this game is in."""
-        return int(self._indices(env.unwrapped.state[None])[0])  # type: ignore[attr-defined]
+        return int(self._indices(pacman_in(env).state[None])[0])
 
     def shares(self, player: Agent | ArrayLike) -> np.ndarray:
         """Action probabilities `[state, action]` of an agent, of an action a state, or as given."""
@@ -115,10 +115,7 @@ class ExactGame:
         """Each game's (state, action) pairs, played by anything that `pb.rollout` takes, or by
         a policy as `shares` takes it. A move into a wall is recorded as the Stop that it is.
         """
-        game = self.game
-        env = PacmanEnv(
-            game.maze, len(game.homes), "raw", game.rewards, game.max_steps, game.scared_steps
-        )
+        env = self._env
         if isinstance(player, np.ndarray | list):
             shares, generator = self.shares(player), np.random.default_rng([seed, 1])
 

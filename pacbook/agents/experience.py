@@ -45,7 +45,7 @@ class Learning:
             or by this if it is more.
     """
 
-    episodes: int = 12_000
+    episodes: int = 30_000
     encoding: str = "compact"
     discount: float = 0.93
     epsilon_start: float = 0.1

@@ -37,10 +37,13 @@ from pacbook.pacman.engine import (
 )
 
 MAX_DEPTH = 8
+DISTRICTS = 12
+PATIENCE = 8  # the best item always counts as if it were at most this many steps away
 DISCOUNT = 0.9
-CAUTION = 10.0  # a loss also forfeits the rest of the game
+CAUTION = 40.0  # how many losses a loss counts for: winning comes before points
 UNLIKELY = 1 / 40  # below this chance, a branch follows only a ghost's most menacing move
-_POWERS = DISCOUNT ** np.arange(1024)
+_POWERS = np.cumprod([1] + [DISCOUNT] * 1023)  # products round alike on every processor
+_TRAPPED = 0.3 * np.cumprod([1] + [0.6] * SIGHT)  # a guess at the risk, by safe steps
 _VALUE, _REWARD, _CHANCE, _SHARE = range(4)  # columns of `Search.numbers`
 _UNTRIED, _MOVE = range(2)  # columns of `Search.moves`
 
@@ -73,7 +76,7 @@ def plan(
     rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, taste: int, values: np.ndarray
 ) -> None:
     """Write each legal action's value. The tree is walked depth first, without recursion."""
-    target = _appraise(rules, atlas, game, search, taste)
+    richest = _appraise(rules, atlas, game, search, taste)
     games, moves, numbers, players = search.games, search.moves, search.numbers, rules.ghosts + 1
     for index in range(len(game)):
         games[0, index] = game[index]
@@ -92,7 +95,7 @@ def plan(
             if ended(after):
                 value = 0.0
             elif turn + 1 == search.depth * players:
-                value = DISCOUNT * _promise(rules, atlas, after, search, target)
+                value = DISCOUNT * _promise(rules, atlas, after, search, richest)
             else:
                 turn += 1
                 _open(rules, atlas, search, turn)
@@ -113,7 +116,8 @@ def _open(rules: Rules, atlas: Atlas, search: Search, turn: int) -> None:
     ghost, chance = turn % players - 1, search.numbers[turn - 1, _CHANCE]
     if ghost < 0:
         options = onward(rules, game[PACMAN], search.moves[turn - players, _MOVE])
-        if turn == players:
+        # A plan turns back only after its first move or a meal, which keeps the tree narrow.
+        if turn == players or _meals(game) > _meals(search.games[turn - players]):
             options = rules.cells[game[PACMAN], EXITS]
         search.numbers[turn, _VALUE] = -np.inf
     else:
@@ -132,19 +136,24 @@ def _open(rules: Rules, atlas: Atlas, search: Search, turn: int) -> None:
 @inlined
 def _play(rules: Rules, search: Search, game: np.ndarray, ghost: int, move: int) -> float:
     """Make a move of a ghost, or of Pacman for -1, and return what the planner makes of it."""
-    eaten, items = game[GHOST_EATEN], game[FOOD] + game[CAPSULE]
+    eaten, items = game[GHOST_EATEN], _meals(game)
     reward = 0.0
     if ghost >= 0:
         move_ghost(rules, game, ghost, move)
     else:
         hunting = _hunting(rules, game)
         move_pacman(rules, game, move)
-        if game[FOOD] + game[CAPSULE] > items:
+        if _meals(game) > items:
             item = rules.cells[game[PACMAN], ITEM]
             wasted = hunting and item >= rules.pellets
             reward = -search.worth[item] if wasted else search.worth[item]
     reward += (game[GHOST_EATEN] - eaten) * rules.rewards[GHOST_EATEN]
     return reward + (CAUTION * rules.rewards[LOSS] if game[LOSS] else 0.0)
+
+
+@inlined
+def _meals(game: np.ndarray) -> int:
+    return game[FOOD] + game[CAPSULE]
 
 
 @inlined
@@ -161,31 +170,62 @@ def _discounted(steps: int) -> float:
 
 
 @inlined
-def _appraise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, taste: int) -> int:
-    """Set each item's worth, and return the item that is most worth walking to."""
-    pellet = rules.rewards[FOOD] + rules.rewards[WIN] / rules.pellets
-    capsule = rules.rewards[CAPSULE] + 0.25 * min(rules.ghosts, 1) * rules.rewards[GHOST_EATEN]
-    target, most = 0, -np.inf
-    hunting = _hunting(rules, game)
-    for item, cell in enumerate(atlas.items):
-        if has_item(rules, game, item):
-            worth = pellet if item < rules.pellets else capsule
-            if search.wander:
-                worth *= _discounted(int(search.wander * (mix(taste, item) >> 10) / 2.0**53))
-            search.worth[item] = worth
-            distance = atlas.distances[game[PACMAN], cell]
-            pull = worth * _discounted(distance)
-            if pull > most and distance < FAR and not (hunting and item >= rules.pellets):
-                target, most = item, pull
-    return target
+def _aversion(atlas: Atlas, taste: int, cell: int) -> float:
+    """From 0 to 1, and the same all over a district: the cells nearest one of some random items."""
+    least, aversion = FAR, 0.0
+    for district in range(DISTRICTS):
+        noise = mix(taste, district)
+        distance = atlas.distances[atlas.items[noise % len(atlas.items)], cell]
+        if distance < least:
+            least, aversion = distance, (noise >> 32) / 2.0**31
+    return aversion
 
 
 @inlined
-def _promise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, target: int) -> float:
-    """A guess at what lies past the horizon: the target, any prey, and the risk of a trap."""
-    cell, value = game[PACMAN], 0.0
-    if has_item(rules, game, target):
-        value += search.worth[target] * _discounted(atlas.distances[cell, atlas.items[target]])
+def _appraise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, taste: int) -> float:
+    """Set each item's worth, and return that of the richest pellet.
+
+    A pellet carries its share of the win, and a capsule a quarter of a ghost. To a wanderer, an
+    item is worth what it would be if it lay up to `wander` steps further off.
+    """
+    pellet = rules.rewards[FOOD] + rules.rewards[WIN] / rules.pellets
+    capsule = rules.rewards[CAPSULE] + 0.25 * min(rules.ghosts, 1) * rules.rewards[GHOST_EATEN]
+    for item, cell in enumerate(atlas.items):
+        search.worth[item] = 0.0
+        if has_item(rules, game, item):
+            detour = int(search.wander * _aversion(atlas, taste, cell)) if search.wander else 0
+            search.worth[item] = (pellet if item < rules.pellets else capsule) * _discounted(detour)
+    # Distant items would be worth no risk at all, and the clock would run out.
+    pull = _pull(rules, atlas, game, search, np.inf)
+    urgency = max(1.0, pellet * _discounted(PATIENCE) / pull) if pull > 0 else 1.0
+    richest = 0.0
+    for item in range(len(search.worth)):
+        search.worth[item] *= urgency
+        richest = max(richest, search.worth[item] * (item < rules.pellets))
+    return richest
+
+
+@inlined
+def _pull(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, richest: float) -> float:
+    """The most that any one item is worth, discounted by the walk to it."""
+    distances, most = atlas.distances[game[PACMAN]], 0.0
+    if not _hunting(rules, game):
+        for item in range(rules.pellets, len(atlas.items)):
+            if has_item(rules, game, item) and distances[atlas.items[item]] < FAR:
+                most = max(most, search.worth[item] * _discounted(distances[atlas.items[item]]))
+    for item in atlas.nearby[game[PACMAN]]:
+        if has_item(rules, game, item):
+            discount = _discounted(distances[atlas.items[item]])
+            most = max(most, search.worth[item] * discount)
+            if most >= richest * discount:
+                break
+    return most
+
+
+@inlined
+def _promise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, richest: float) -> float:
+    """A guess at what lies past the horizon: the next item, any prey, and the risk of a trap."""
+    cell, value = game[PACMAN], _pull(rules, atlas, game, search, richest)
     for ghost in range(rules.ghosts):
         at = ghost_slot(ghost)
         distance = atlas.distances[cell, game[at + CELL]]
@@ -196,5 +236,5 @@ def _promise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, targe
         if room < SIGHT and rules.cells[cell, EXITS] >> move & 1:
             room = max(room, safe_steps(rules, atlas, cell, move))
     if room < SIGHT:
-        value += CAUTION * rules.rewards[LOSS] * 0.3 * 0.6**room
+        value += CAUTION * rules.rewards[LOSS] * _TRAPPED[room]
     return value

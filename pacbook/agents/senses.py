@@ -31,6 +31,7 @@ MAX_CELLS = 4_000  # open cells; the tables below grow with the square
 SIGHT = 8  # steps ahead that danger is traced
 FAR = 30_000  # the distance between cells with no path
 NOWHERE = -1
+_NEAR_HOME = 4
 _STEPS = (2 << SIGHT) - 1  # a bit for now, and one for each step in sight
 _EACH_CELL = 0x0001_0001_0001_0001
 _REFUGE = 1 << 15  # a capsule, or the pellet that wins
@@ -117,12 +118,16 @@ def nearest_food(rules: Rules, atlas: Atlas, game: np.ndarray) -> int:
 
 @inlined
 def nearest_prey(rules: Rules, atlas: Atlas, game: np.ndarray) -> int:
-    """The cell of the nearest ghost that will still be scared when Pacman gets there."""
+    """The cell of the nearest ghost that will still be scared when Pacman gets there.
+
+    A ghost near its home does not count: eaten there, it is straight back at Pacman's heels.
+    """
     nearest, least = NOWHERE, FAR
     for ghost in range(rules.ghosts):
         at = ghost_slot(ghost)
         distance = atlas.distances[game[PACMAN], game[at + CELL]]
-        if distance < min(least, game[at + TIMER]):
+        from_home = atlas.distances[game[at + CELL], rules.start[at + CELL]]
+        if distance < min(least, game[at + TIMER]) and from_home > _NEAR_HOME:
             nearest, least = game[at + CELL], distance
     return nearest
 

@@ -19,8 +19,8 @@ _UPDATES = {"q_learning": Q_LEARNING, "sarsa": SARSA}
 _SOLVERS = {"value_iteration": value_iteration, "policy_iteration": policy_iteration}
 _REPLANS = (1 / 64, 1 / 16, 1 / 4, 1 / 2, 1)  # shares of the games after which the MDP is solved
 _PLANNING: dict[str, dict[str, Any]] = {
-    "expectimax": {"depth": 4},
-    "wanderer": {"depth": 4, "wander": 30.0},
+    "expectimax": {"depth": 3},
+    "wanderer": {"depth": 3, "wander": 100.0},
 }
 
 

@@ -22,8 +22,10 @@ GHOST_FIELDS = 4
 POINTS = (-1, 10, 0, 200, 500, -500)  # the score for each event
 
 # Kernels that allocate nothing need no reference counts, which would triple their cost.
-kernel = compiled(_nrt=False, error_model="numpy")
-inlined = compiled(_nrt=False, error_model="numpy", forceinline=True, no_cfunc_wrapper=True)
+_LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+kernel = compiled(**_LEAN)
+# Only compiled code may call these: leaving out their Python entry saves a quarter of compiling.
+inlined = compiled(**_LEAN, forceinline=True, no_cpython_wrapper=True)
 
 
 class Rules(NamedTuple):

@@ -1,5 +1,6 @@
 """Pacman as a Gymnasium env."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any
@@ -88,7 +89,7 @@ class PacmanEnv(gym.Env):
         self.action_space = gym.spaces.Discrete(ACTIONS)
         self.state = self.game.rules.start.copy()
         self.masks = action_masks(self.game)
-        self._facing = STOP
+        self.facing = STOP
         self._playing = False
 
     @property
@@ -102,13 +103,17 @@ class PacmanEnv(gym.Env):
         """The whole game as it stands, whatever the observation mode."""
         return self.game.scene(self.state)
 
+    def fresh(self) -> "PacmanEnv":
+        """Another env of the same game, which plays without disturbing this one."""
+        return copy.deepcopy(self, {id(self.game): self.game})
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         self.state = self.game.rules.start.copy()
         self.state[SEED] = game_seeds(self.np_random)
-        self._facing = STOP
+        self.facing = STOP
         observation, _, _, _, info = self._advance(LOOK)
         return observation, info
 
@@ -118,11 +123,11 @@ class PacmanEnv(gym.Env):
         if type(action) is not int or action not in _ACTIONS:
             action = checked_action(action)
         if action != STOP:
-            self._facing = action
+            self.facing = action
         return self._advance(action)
 
     def render(self) -> Any:
-        return None if self.render_mode is None else self.draw(self.state, self._facing)
+        return None if self.render_mode is None else self.draw(self.state, self.facing)
 
     def draw(self, state: np.ndarray, facing: int) -> str | np.ndarray:
         """Any of the engine's states, in the render mode."""

@@ -34,6 +34,7 @@ from pacbook.pacman.game import Game
 MODES = ("raw", "chunked_food", "food_bitmask", "bitmask_distance_buckets")
 RAW, CHUNKED_FOOD, FOOD_BITMASK, DISTANCE_BUCKETS = range(len(MODES))
 CHUNK = 4  # cells along the side of a chunk
+LOCAL_MAPS = ("walls", "food", "capsules", "ghosts", "scared ghosts")
 WINDOW = 5  # cells along the side of the local maps
 BUCKET_ENDS = (1, 2, 4, 8)  # a last bucket holds all that is further, or absent
 _TYPES = (np.int8, np.int64, np.float32)
@@ -115,7 +116,7 @@ def _fields(game: Game, mode: str) -> dict[str, Any]:
     if mode == "chunked_food":
         return pacman | {
             "chunks": spaces.MultiBinary([math.ceil(side / CHUNK) for side in size]),
-            "local": spaces.MultiBinary([5, WINDOW, WINDOW]),
+            "local": spaces.MultiBinary([len(LOCAL_MAPS), WINDOW, WINDOW]),
         }
     bitmask = pacman | {"food": spaces.MultiBinary(pellets)}
     if mode == "food_bitmask":
@@ -158,10 +159,10 @@ def _raw(rules: Rules, game: np.ndarray, view: View) -> None:
 
 @inlined
 def _chunks(rules: Rules, game: np.ndarray, view: View) -> None:
-    """Which chunks hold food; then local maps of walls, food, capsules, ghosts and scared ones."""
+    """Which chunks hold food, and then the `LOCAL_MAPS`."""
     width, height = view.numbers.shape
     area, flags = WINDOW * WINDOW, view.flags
-    local = len(flags) - 5 * area
+    local = len(flags) - len(LOCAL_MAPS) * area
     for index in range(len(flags)):
         flags[index] = 0
     for pellet in range(rules.pellets):

@@ -1,0 +1,5 @@
+"""Pacman games, what agents see in them, and how well they play."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,8 @@
+from .results import ablation as ablation
+from .results import convergence as convergence
+from .results import performance as performance
+from .scenes import decision as decision
+from .scenes import observation as observation
+from .scenes import scene as scene
+from .widgets import PlayPacman as PlayPacman
+from .widgets import scrub as scrub
