@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import pacbook as pb
@@ -99,6 +100,31 @@ def test_without_wins_or_returns_quality_is_length():
     assert ax.lines[1].get_markerfacecolor() == "white"
     with pytest.raises(ValueError, match="no 'return'"):
         plots.quality_diversity(bare, "return")
+
+
+def test_a_sweep_and_a_frontier_follow_the_setting():
+    swept = pb.diversity.Comparison({0.1: MIXED[MIXED.wins], 0.5: MIXED}, WALLS)
+    quality, scores = plots.sweep(swept, "noise").axes
+    assert quality.lines[0].get_xydata().tolist() == [[0.1, 1], [0.5, 0.75]]
+    assert list(scores.lines[1].get_ydata()) == list(swept.table["route score at n"])
+    joined = plots.frontier(swept, {0.5: 5, 0.1: 1}, "mine").axes[1]
+    assert list(joined.lines[-1].get_ydata()) == [0.75, 1]
+    assert [note.get_text() for note in joined.texts] == ["5", "1"]
+
+
+def test_intervals_that_miss_are_counted_and_marked():
+    table = pd.DataFrame({"case": "a", "low": [3, 0, 1, 1], "high": [4, 3, 3, 4], "truth": 2})
+    ax = plots.intervals(table).axes[0]
+    *hits, miss = map(tuple, ax.collections[0].get_colors())
+    assert ax.get_title() == "a: 75%" and len(set(hits)) == 1 and miss not in hits
+
+
+def test_each_score_goes_to_its_own_panel():
+    scores = pd.DataFrame({"TVS": [1, 2], "route score": [3, 4]})
+    counts = plots.known_counts(scores.assign(routes=[1, 2], lengths="equal", walk="steady"))
+    varied = plots.sensitivity(scores.assign(agent="a", setting="band", value=[0.1, 1]))
+    for figure in (counts, varied):
+        assert [list(ax.lines[-1].get_ydata()) for ax in figure.axes] == [[1, 2], [3, 4]]
 
 
 def test_curves_end_at_the_score_and_names_stay_text(comparison):

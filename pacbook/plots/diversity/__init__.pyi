@@ -1,3 +1,6 @@
+from .checks import intervals as intervals
+from .checks import known_counts as known_counts
+from .checks import sensitivity as sensitivity
 from .curves import convergence as convergence
 from .curves import profile as profile
 from .matrices import similarities as similarities
@@ -7,7 +10,9 @@ from .mazes import occupancy as occupancy
 from .mazes import overlay as overlay
 from .mazes import routes as routes
 from .standings import beside_occupancy as beside_occupancy
+from .standings import frontier as frontier
 from .standings import quality_diversity as quality_diversity
 from .standings import scores as scores
+from .standings import sweep as sweep
 from .widgets import browse_modes as browse_modes
 from .widgets import explore as explore

@@ -47,10 +47,15 @@ def profile(
         scores = results[name].profile()
         ax.plot(list(scores.values()), "o-", color=shade, ms=3.5, label=plain(name))
     ax.set_xticks(range(len(scores)), ["∞" if q == np.inf else f"{q:g}" for q in scores])
+    log_scores(ax)
+    return _finish(ax, "order q", results[name].measure)
+
+
+def log_scores(ax: Axes) -> None:
+    """A logarithmic y axis, labelled 1, 2, 5, 10."""
     ax.set_yscale("log")
     ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
-    return _finish(ax, "order q", results[name].measure)
 
 
 def _finish(ax: Axes, across: str, up: str) -> Axes:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -14,6 +15,7 @@ from pacbook.plots.style import SEQUENTIAL, axes
 
 _PIXELS = 1000  # no page shows more rows than this
 _MODES_NAMED = 8
+_SHADES = colormaps[SEQUENTIAL].resampled(20)  # easier to read off, and a smaller file
 
 
 def similarity(
@@ -59,7 +61,8 @@ def _matrix(result: Diversity | Modes, order: np.ndarray | None, label: str, ax:
     rows = np.arange(len(result)) if order is None else np.asarray(order)
     shown, edge = rows[:: -(-len(rows) // _PIXELS)], len(rows) - 0.5
     picture = result.similarity[np.ix_(shown, shown)]
-    ax.imshow(picture, cmap=SEQUENTIAL, vmin=0, vmax=1, extent=(-0.5, edge, edge, -0.5))
+    extent = (-0.5, edge, edge, -0.5)
+    ax.imshow(picture, cmap=_SHADES, vmin=0, vmax=1, extent=extent, interpolation="nearest")
     ax.set(xlabel=label, ylabel=label)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True))

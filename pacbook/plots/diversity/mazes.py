@@ -44,7 +44,7 @@ def overlay(trajectories: Any, walls: np.ndarray, *, title: str | None = None) -
     rows = np.linspace(0, len(episodes) - 1, min(len(episodes), _OVERLAID)).astype(int)
     tall = min(PAGE_WIDTH * walls.shape[1] / walls.shape[0], 4)
     figure, cells = panels(
-        2, _SINGLED_OUT, title=title, height=1.35 * tall + 1.3, height_ratios=(_SINGLED_OUT, 1)
+        2, _SINGLED_OUT, title=title, height=1.35 * tall + 1.1, height_ratios=(_SINGLED_OUT, 1)
     )
     for ax in [*cells[:_SINGLED_OUT], *cells[_SINGLED_OUT + len(rows) :]]:
         ax.remove()
@@ -52,7 +52,7 @@ def overlay(trajectories: Any, walls: np.ndarray, *, title: str | None = None) -
     for row, shift in zip(rows, np.linspace(-0.38, 0.38, len(rows) + 2)[1:], strict=False):
         _strand(episodes[row] + shift, together)
     for row, ax in zip(rows, cells[_SINGLED_OUT:], strict=False):
-        route(episodes[row], walls, f"episode {row}: {len(episodes[row]) - 1} steps", ax)
+        route(episodes[row], walls, f"one episode, of {len(episodes[row]) - 1} steps", ax)
     _time_key(figure)
     return figure
 

@@ -1,6 +1,7 @@
 """The agents of a comparison, side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from matplotlib.figure import Figure
 
 from pacbook.diversity import Comparison
 from pacbook.diversity.measures import ROUTES, TVS
-from pacbook.intervals import mean_interval, share_interval
-from pacbook.plots.style import INK, colours, panels, plain
+from pacbook.intervals import Interval, mean_interval, share_interval
+from pacbook.plots.style import INK, PALETTE, colour, colours, panels, plain
 
 _MARKERS = "osD^v<>p"
+_SHADING: dict[str, Any] = {"alpha": 0.18, "lw": 0}
 _QUALITIES = {"win rate": "wins", "return": "returns", "score": "scores", "length": "lengths"}
 
 
@@ -42,27 +44,96 @@ def quality_diversity(
     An agent with too few episodes for an interval is a hollow marker, at the score of them all.
     """
     table = comparison.table
-    recorded = [name for name in _QUALITIES if name in table]
-    quality = quality or recorded[0]
-    if quality not in recorded:
-        raise ValueError(f"these episodes record {', '.join(recorded)}, and no {quality!r}")
+    quality = _quality(table, quality)
     figure, cells = panels(1, 2, title=title, height=4.2, sharey=True)
     for ax, measure in zip(cells, (TVS, ROUTES), strict=True):
-        for index, (name, shade) in enumerate(colours(table.index).items()):
-            row = table.iloc[index]
-            values = getattr(comparison.runs[name], _QUALITIES[quality])
-            style = {
-                "color": shade,
-                "marker": _MARKERS[index % len(_MARKERS)],
-                "label": plain(name),
-            }
-            _point(ax, row, measure, values, style)
-        size = f" of {table['n'].max():.0f} episodes" if "n" in table else ""
-        ax.set(xlabel=measure + size, xlim=(0, None))
-        ax.grid()
-    cells[0].set_ylabel(quality if quality == "win rate" else f"mean {quality}")
+        _points(ax, comparison, measure, quality, _styles(table.index))
+    cells[0].set_ylabel(_axis_name(quality))
     figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
+
+
+def frontier(
+    comparison: Comparison, path: Mapping[Any, float], label: str, *, title: str | None = None
+) -> Figure:
+    """Return and win rate against the route score, with 95% intervals.
+
+    `path` gives a setting's value for some of the agents, which a line called `label` joins.
+    """
+    table = comparison.table
+    across = table.get(f"{ROUTES} at n", table[ROUTES])
+    figure, cells = panels(1, 2, title=title, height=4.2)
+    for ax, quality in zip(cells, ("return", "win rate"), strict=True):
+        heights = table[_quality(table, quality)]
+        styles = _styles(table.index.drop(list(path)))
+        styles |= {name: {"color": colour(label), "marker": "o"} for name in path}
+        _points(ax, comparison, ROUTES, quality, styles)
+        steps = across[list(path)], heights[list(path)]
+        ax.plot(*steps, "o:", color=colour(label), lw=0.8, ms=4, label=plain(label))
+        for name, value in path.items():
+            place = across[name], heights[name]
+            ax.annotate(f"{value:g}", place, (4, 5), textcoords="offset points", size=8)
+        ax.set_ylabel(_axis_name(quality))
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    return figure
+
+
+def sweep(
+    comparison: Comparison, setting: str, quality: str | None = None, *, title: str | None = None
+) -> Figure:
+    """Quality and both scores, with 95% intervals, for agents named by a setting's values."""
+    table = comparison.table
+    quality = _quality(table, quality)
+    figure, (left, right) = panels(1, 2, title=title, height=3.4)
+    samples = [getattr(runs, _QUALITIES[quality]) for runs in comparison.runs.values()]
+    left.plot(table[quality], "o-", color=INK, ms=4)
+    left.fill_between(table.index, *np.transpose([*map(_interval, samples)]), color=INK, **_SHADING)
+    for measure, shade in zip((TVS, ROUTES), PALETTE, strict=False):
+        right.plot(table.get(f"{measure} at n", table[measure]), "o-", c=shade, ms=4, label=measure)
+        if "n" in table:
+            ends = table[f"{measure} low"], table[f"{measure} high"]
+            right.fill_between(table.index, *ends, color=shade, **_SHADING)
+    left.set(xlabel=plain(setting), ylabel=_axis_name(quality))
+    right.set(xlabel=plain(setting), ylabel=_at_size("diversity", table), ylim=(0, None))
+    right.legend()
+    for ax in (left, right):
+        ax.grid(axis="y")
+    return figure
+
+
+def _quality(table: pd.DataFrame, wanted: str | None) -> str:
+    recorded = [name for name in _QUALITIES if name in table]
+    if wanted not in (None, *recorded):
+        raise ValueError(f"these episodes record {', '.join(recorded)}, and no {wanted!r}")
+    return wanted or recorded[0]
+
+
+def _axis_name(quality: str) -> str:
+    return quality if quality == "win rate" else f"mean {quality}"
+
+
+def _at_size(measure: str, table: pd.DataFrame) -> str:
+    return f"{measure} of {table['n'].max():.0f} episodes" if "n" in table else measure
+
+
+def _interval(values: np.ndarray) -> Interval:
+    return share_interval(values) if values.dtype == bool else mean_interval(values)
+
+
+def _styles(names: pd.Index) -> dict[Any, dict[str, Any]]:
+    return {
+        name: {"color": shade, "marker": marker, "label": plain(name)}
+        for (name, shade), marker in zip(colours(names).items(), cycle(_MARKERS))
+    }
+
+
+def _points(
+    ax: Axes, comparison: Comparison, measure: str, quality: str, styles: dict[Any, dict[str, Any]]
+) -> None:
+    for name, (_, row) in zip(comparison.runs, comparison.table.iterrows(), strict=True):
+        _point(ax, row, measure, getattr(comparison.runs[name], _QUALITIES[quality]), styles[name])
+    ax.set(xlabel=_at_size(measure, comparison.table), xlim=(0, None))
+    ax.grid()
 
 
 def _point(
@@ -74,9 +145,8 @@ def _point(
     if np.isnan(across):
         ax.plot(row[measure], up, ls="", mfc="white", ms=7, **style)
         return
-    interval = share_interval if quality.dtype == bool else mean_interval
     ax.hlines(up, row[f"{measure} low"], row[f"{measure} high"], style["color"], lw=1.3)
-    ax.vlines(across, *interval(quality), style["color"], lw=1.3)
+    ax.vlines(across, *_interval(quality), style["color"], lw=1.3)
     ax.plot(across, up, ls="", mec="white", mew=0.6, ms=7, **style)
 
 
@@ -86,11 +156,9 @@ def _bars(
     figure, cells = panels(1, len(columns), title=title, height=1.3 + 0.3 * len(table), sharey=True)
     shades = list(colours(table.index).values())
     for ax, column in zip(cells, columns, strict=True):
-        ax.barh(range(len(table)), table[column], color=shades, height=0.7)
-        # In a column of their own, clear of whatever is drawn on the bars.
-        for place, value in enumerate(table[column]):
-            text = f"{value:.{1 if column in (TVS, ROUTES) else 2}f}"
-            ax.text(1.02, place, text, va="center", size=9, transform=ax.get_yaxis_transform())
+        bars = ax.barh(range(len(table)), table[column], color=shades, height=0.7)
+        ax.bar_label(bars, fmt="%.1f" if column in (TVS, ROUTES) else "%.2f", padding=5, size=9)
+        ax.margins(x=0.09 * len(columns))
         ax.set_xlabel("entropy (nats)" if column == "entropy" else column)
         ax.grid(axis="x")
     cells[0].set_yticks(range(len(table)), [plain(name) for name in table.index])
