@@ -15,7 +15,7 @@ import pandas as pd
 import pacbook as pb
 
 # %% tags=["parameters"]
-map_name: str = "default"  # a built-in map, or the path of a map file
+map_name: str = "default"  # a built-in map, or the path of one with two or more features
 weights: str = "1, -1, -0.2, -0.4, -0.6"  # the tutor's true weights, one for each feature
 start: str = "D7"  # the cell in which the tutor starts
 observations: int = 20  # choices that we watch
@@ -304,7 +304,7 @@ figure, (left, right) = pb.plots.style.panels(
     height=3.5,
 )
 plots.joint(exact, names[0], names[min(2, len(names) - 1)], truth=true, ax=left)
-plots.joint(exact, names[1], names[min(3, len(names) - 1)], truth=true, ax=right)
+plots.joint(exact, names[1], names[3 if len(names) > 3 else 0], truth=true, ax=right)
 book.figure(figure, "unidentified")
 
 assert (world.policy(true / 2) == world.policy(true)).all()

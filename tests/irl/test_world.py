@@ -97,6 +97,13 @@ def test_an_ending_move_into_an_ordinary_state_still_ends():
     assert world.solve([1]).q[0] == pytest.approx([0.5, 1])
 
 
+def test_no_action_is_paid_for_in_a_final_state():
+    env, steps = gym.make("FrozenLake-v1", is_slippery=False), np.ones((16, 4))
+    for features in ({"step": steps}, steps[..., None]):
+        world = irl.toy_text_world(env, features, discount=0.5)
+        assert world.solve([-1]).values[[0, 5]] == pytest.approx([-1.5, 0])
+
+
 def test_rollouts_of_an_env_are_demonstrations():
     env = gym.make("FrozenLake-v1")
     lake = env.unwrapped.desc

@@ -89,6 +89,8 @@ def joint(
     ax: Axes | None = None,
 ) -> Axes:
     """The joint distribution of two weights, with the ray of all multiples of the true ones."""
+    if x == y or not {x, y} <= set(posterior.feature_names):
+        raise ValueError(f"choose two different features from {posterior.feature_names}")
     ax, values = axes(ax, title=title), posterior.values
     pair = [posterior.feature_names.index(name) for name in (x, y)]
     step = values[1] - values[0]

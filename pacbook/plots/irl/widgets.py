@@ -85,7 +85,8 @@ class TutorGame(widgets.VBox):
         columns = {"grid_template_columns": f"repeat({width}, 37px)", "grid_gap": "1px 0"}
         board = widgets.GridBox(list(self.cells.values()), layout=columns)
         pad = widgets.HBox(
-            [*self.moves.values(), self.undo, self.forget], layout={"grid_gap": "3px"}
+            [*self.moves.values(), self.undo, self.forget],
+            layout={"grid_gap": "3px", "margin": "4px 0 8px"},
         )
         self._colour()
         self._infer()
@@ -142,15 +143,17 @@ class TutorGame(widgets.VBox):
             held = np.flatnonzero(world.cell_features[cell])
             marks = "".join(_SYMBOLS[looks[feature][1]] for feature in held)
             shade = to_hex(tuple(tint(looks[held[0]][0]))) if len(held) else "#eeeeee"
-            button.description = "☺" if cell == tutor else marks + "!" * int(world.terminal[cell])
+            # A button given an empty label keeps showing its old one.
+            label = marks + "!" * int(world.terminal[cell]) or "\N{NO-BREAK SPACE}"
+            button.description = "☺" if cell == tutor else label
             button.style.button_color = WALL if world.walls[cell] else shade
             button.style.text_color = looks[held[0]][0] if len(held) and cell != tutor else "black"
             button.style.font_size = "22px" if cell == tutor else "13px"
 
     def _infer(self) -> None:
         shown = self.demonstrations or [Demonstration.from_pairs(self.world, [])]
-        self.posterior = policy_walk(None, shown, iterations=1000, warmup=400, chains=8, warn=False)
-        title = f"Your reward, after move {len(self.demonstrations)}"
+        self.posterior = policy_walk(None, shown, iterations=1000, warmup=600, chains=8, warn=False)
+        title = f"Your reward, roughly, after move {len(self.demonstrations)}"
         ax = axes(width=4.2, height=3.2, title=title)
         ax.figure.set_layout_engine("none")  # type: ignore[union-attr]
         ax.set_position((0.22, 0.15, 0.74, 0.75))
