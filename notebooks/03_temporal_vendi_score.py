@@ -22,12 +22,13 @@ import pandas as pd
 import pacbook as pb
 
 # %% tags=["parameters"]
-layout: str = "small"  # a built-in maze, or the path of a .lay file
+maze: str = "small"  # tiny, small, medium, or the path of a .lay file
 ghosts: Optional[int] = None  # None keeps all of the maze's ghosts
 policies: str = "all"  # all, or method names and saved agents (.npz), separated by commas
 episodes: int = 256  # games that each agent plays
 seed: int = 42  # of those games
-training_seed: int = 0
+training_seed: int = 0  # of the learners' training
+training_episodes: Optional[int] = None  # games that a learner trains on; None is its default
 epsilon: float = 0.0  # the share of every agent's moves that are made at random
 scored: str = "auto"  # which episodes count; one of: auto, wins, all
 sigma: Optional[float] = None  # width of the local kernel; None applies the sigma rule
@@ -56,16 +57,21 @@ def headline(finding: str, subject: str) -> str:
 # $\tau = (s_1, \dots, s_T)$: the cells that Pacman stood on, in order.
 
 # %%
-env = gym.make("pacbook/Pacman-v0", layout=layout, ghosts=ghosts)
+env = gym.make("pacbook/Pacman-v0", layout=maze, ghosts=ghosts)
+effort = {} if training_episodes is None else {"episodes": training_episodes}
 agents, folders = {}, {}
 for name in pb.agents.LABELS if policies == "all" else map(str.strip, policies.split(",")):
-    saved = name.lower().endswith(".npz")
-    agent = pb.agents.load_agent(name, env) if saved else pb.train(name, env, training_seed)
-    label = f"{Path(name).stem} (saved)" if saved else agent.label
+    if name.lower().endswith(".npz"):
+        agent, stem = pb.load_agent(name, env), Path(name).stem
+        label, folder = f"{stem} (saved)", f"saved_{stem}"
+    else:
+        learns = name.lower().replace("-", "_").replace(" ", "_") in pb.agents.LEARNERS
+        agent = pb.train(name, env, training_seed, **(effort if learns else {}))
+        label, folder = agent.label, agent.method
+        book.save(agent, f"{folder}/{folder}.npz")
     if label in agents:
         raise ValueError(f"policies has two agents called {label}; give each file its own name")
-    agents[label] = agent.with_epsilon(epsilon) if epsilon else agent
-    folders[label] = f"saved_{Path(name).stem}" if saved else agent.method
+    agents[label], folders[label] = agent.with_epsilon(epsilon) if epsilon else agent, folder
 
 runs = {label: pb.rollout(env, agent, episodes, seed) for label, agent in agents.items()}
 
@@ -220,8 +226,14 @@ if book.at_defaults:
     assert abs(wanderer["return"] / planner["return"] - 1) < 0.05
     assert abs(wanderer["win rate"] - planner["win rate"]) < 0.03
     assert wanderer["route score low"] > planner["route score high"]
+    assert planner["TVS at n"] < table.loc[learners, "TVS at n"].min()
+    assert planner["route score at n"] > table.loc[learners, "route score at n"].median()
+    assert planner["lengths only"] < table.loc[learners, "lengths only"].min()
 
 # %% [markdown]
+# The two scores can disagree. The TVS puts Expectimax below every learner, yet it takes as many
+# routes as they do. Its games are just more alike in length.
+#
 # `still rising` names the scores that gain over a tenth between the common size and all the scored
 # episodes. Those are fair to compare, but are not yet the agent's full repertoire. The whole curve
 # shows how far each has to go.
@@ -327,7 +339,8 @@ if book.at_defaults:
 # ## The files for each agent
 #
 # A build also writes a folder for each agent, with its pictures under `figures/` and its numbers
-# under `data/results/`. `pb.read_trajectories` reads the saved games back.
+# under `data/results/`. `pb.read_trajectories` reads the saved games back, and `pb.load_agent` the
+# agent.
 
 # %%
 for label, games in runs.items() if output else ():
@@ -412,7 +425,7 @@ if book.at_defaults:
 # %%
 kinds = np.array([0] * 9 + [1])
 pair = [game, game.repeat(2, axis=0)]
-alone = pb.rollout(gym.make("pacbook/Pacman-v0", layout=layout, ghosts=0), heuristic, 32, seed)
+alone = pb.rollout(gym.make("pacbook/Pacman-v0", layout=maze, ghosts=0), heuristic, 32, seed)
 answers = {
     "1. nine to one": pb.vendi_score(kinds[:, None] == kinds),
     "2. TVS of the pair": pb.tvs(pair, reach).score,

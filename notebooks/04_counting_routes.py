@@ -18,14 +18,14 @@ import pandas as pd
 import pacbook as pb
 
 # %% tags=["parameters"]
-layout: str = "small"  # a built-in maze, or the path of a .lay file
+maze: str = "small"  # tiny, small, medium, or the path of a .lay file
 ghosts: Optional[int] = None  # None keeps all of the maze's ghosts
 episodes: int = 256  # games of each agent that are scored for diversity
 games: int = 1000  # games on which the Wanderer and the learners are judged at the end
 trials: int = 100  # repeats of each experiment that checks the intervals
 wanders: str = "0,3,10,30,100"  # the Wanderer's settings along the frontier
 seed: int = 42  # of the games and the simulations
-training_seed: int = 0
+training_seed: int = 0  # of the learners' training
 output: str = ""  # a folder for this run's figures and tables
 
 # %%
@@ -107,8 +107,8 @@ if book.at_defaults:
     assert worst["route score"].max() < 5 and worst["TVS"].min() > 15
 
 # %% [markdown]
-# Pauses and single back-steps cost the route score nothing, because it was built to drop them. It
-# does not drop longer retreats, and we return to those below.
+# Pauses and single back-steps cost the route score nothing, because it was built to drop them.
+# Long retreats are another matter, as we shall see.
 #
 # Routes are seldom used equally. With shares $p$, the right answer at order 2 is $1 / \sum p^2$.
 # And a route walked backwards should count as another route.
@@ -191,7 +191,7 @@ assert by_detour[3] < 1.1 and by_detour[19] > 1.9 and by_gap[1] < 1.5 and by_gap
 
 # %% [markdown]
 # It can also count too many. Walkers in a single corridor now retreat by several steps, after 5% of
-# their moves, and then go on. Is that still one route? The score says less and less so.
+# their moves, and then go on. Short retreats are forgiven, but long ones count as new routes.
 
 
 # %%
@@ -211,7 +211,7 @@ retreats = pd.DataFrame(
 ).set_index("steps back")
 book.table(retreats.T, "retreats")
 if book.at_defaults:
-    assert retreats["route score"].is_monotonic_increasing and retreats.loc[8, "route score"] > 2
+    assert retreats.loc[2, "route score"] < 1.1 and retreats.loc[8, "route score"] > 2
 
 # %% [markdown]
 # ## How sure is it?
@@ -219,7 +219,7 @@ if book.at_defaults:
 # Back to Pacman. We train the agents, and score their wins as in chapter 3.
 
 # %%
-env = gym.make("pacbook/Pacman-v0", layout=layout, ghosts=ghosts)
+env = gym.make("pacbook/Pacman-v0", layout=maze, ghosts=ghosts)
 reach = pb.time_to_reach(env)
 agents = {label: pb.train(name, env, training_seed) for name, label in pb.agents.LABELS.items()}
 runs = {label: pb.rollout(env, agent, episodes, seed) for label, agent in agents.items()}

@@ -15,7 +15,7 @@ from pacbook.plots.style import SEQUENTIAL, axes
 
 _PIXELS = 1000  # no page shows more rows than this
 _MODES_NAMED = 8
-_SHADES = colormaps[SEQUENTIAL].resampled(20)  # easier to read off, and a smaller file
+_SHADES = colormaps[SEQUENTIAL].resampled(15)  # easier to read off, and a smaller file
 
 
 def similarity(
