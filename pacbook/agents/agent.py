@@ -14,7 +14,7 @@ from pacbook.agents.choices import Mind, decide_each, play_steps
 from pacbook.agents.encodings import ENCODINGS, exits_in_words
 from pacbook.agents.planner import MAX_DEPTH, new_search
 from pacbook.agents.senses import atlas_of
-from pacbook.agents.table import Table, build_table, empty_table
+from pacbook.agents.table import build_table, empty_table
 from pacbook.files import PathLike, load_archive, save_archive
 from pacbook.mdp import MDP
 from pacbook.pacman import engine
@@ -70,7 +70,9 @@ class Agent:
         method: the name that it was trained under; `label` is the same for a figure.
         knowledge: a learner's table, keyed by `encoding`.
         model: the empirical MDP that value or policy iteration solved. It is not saved.
-        fallback: "heuristic" or "random": who moves in a state that the table has never met.
+        fallback: "heuristic" or "random": who moves where the table has no advice: in a state
+            that it has never met, or where its best action is untried
+            (with the compact encoding, tried under ten times).
         epsilon: the share of moves that are replaced by a random legal one.
     """
 
@@ -111,7 +113,7 @@ class Agent:
         return dataclasses.replace(self, epsilon=epsilon)
 
     def with_fallback(self, fallback: str) -> "Agent":
-        """The same agent, with "heuristic" or "random" moves in states that it has never met."""
+        """The same agent, with "heuristic" or "random" moves where its table has no advice."""
         return dataclasses.replace(self, fallback=fallback)
 
     def play(self, env: gym.Env, episodes: int, seed: int) -> Trajectories | None:
@@ -191,7 +193,7 @@ class Agent:
             whole("seed", seed, 0) % 2**62,
             atlas,
             Observer(game, "raw" if compact else self.encoding).view,
-            _playing_table(self.knowledge),
+            empty_table() if self.knowledge is None else build_table(*self.knowledge),
             new_search(game.rules, atlas, self.depth, self.wander),
             np.zeros(engine.ACTIONS),
         )
@@ -213,19 +215,13 @@ def load_agent(path: PathLike, env: gym.Env | None = None) -> Agent:
             keys, q, visits = agent.knowledge
             if not q.shape == visits.shape == (*np.unique(keys).shape, engine.ACTIONS):
                 raise ValueError("its table's arrays do not match")
+            if not (np.isfinite(q).all() and keys.dtype == visits.dtype == np.int64):
+                raise ValueError("its table holds values that training cannot produce")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path}: a damaged agent: {error}") from error
     if env is not None:
         agent.check_fits(pacman_in(env).game)
     return agent
-
-
-def _playing_table(knowledge: Knowledge | None) -> Table:
-    """Only what was tried: an untried action is never chosen, and an untried state is unknown."""
-    if knowledge is None:
-        return empty_table()
-    keys, q, visits = (array[knowledge.visits.any(axis=1)] for array in knowledge)
-    return build_table(keys, np.where(visits > 0, q, -np.inf), visits)
 
 
 def _decide(game: Game, mind: Mind, states: np.ndarray) -> Decisions:

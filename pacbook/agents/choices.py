@@ -32,6 +32,7 @@ from pacbook.pacman.engine import (
 from pacbook.pacman.observations import View
 
 RANDOM, HEURISTIC, TABLE, PLANNER = range(4)
+ENOUGH_TRIES = 10  # a compact key covers many states, so a few lucky tries prove little
 ALARM = 2  # the heuristic flees a ghost this near
 
 
@@ -39,7 +40,7 @@ class Mind(NamedTuple):
     """An agent in one game, as the kernels read it."""
 
     kind: int
-    fallback: int  # the kind that decides where the table has no row
+    fallback: int  # the kind that decides where the table has no advice
     compact: bool
     epsilon: float
     seed: int
@@ -89,8 +90,12 @@ def _look_up(rules: Rules, game: np.ndarray, mind: Mind) -> int:
     if row == MISSING:
         return MISSING
     for column in range(ACTIONS):
-        mind.values[action_of(order, column)] = mind.table.q[row, column]
-    return action_of(order, best_column(mind.table, row, columns))
+        if mind.table.visits[row, column]:
+            mind.values[action_of(order, column)] = mind.table.q[row, column]
+    # An untried action is worth 0, as in training. If it comes out best, the table has no advice.
+    best = best_column(mind.table, row, columns)
+    trusted = mind.table.visits[row, best] >= (ENOUGH_TRIES if mind.compact else 1)
+    return action_of(order, best) if trusted else MISSING
 
 
 @inlined

@@ -163,11 +163,11 @@ def _explore(rules: Rules) -> tuple[np.ndarray, dict[bytes, int], list[np.ndarra
     """The states, their indices, and each outcome's pair, next state, chance and events."""
     states = [rules.start]
     index = {_keys(rules.start[None])[0]: 0}
-    outcomes, done, total = [], 0, 0
+    found, done, total = [], 0, 0
     with progress(description="states") as bar:
         while done < len(states):
             batch = np.array(states[done : done + _BATCH])
-            origins, actions, chances, games = _outcomes(rules, batch)
+            origins, actions, chances, games = outcomes(rules, batch)
             events = games[:, :INVALID] - batch[origins, :INVALID]
             going = np.flatnonzero(games[:, WIN] + games[:, LOSS] == 0)
             games[:, :FOOD] = games[:, FOOD + 1 : PACMAN] = 0  # the engine reads only FOOD back
@@ -176,23 +176,23 @@ def _explore(rules: Rules) -> tuple[np.ndarray, dict[bytes, int], list[np.ndarra
                 after[row] = number = index.setdefault(key, len(states))
                 if number == len(states):
                     states.append(games[row].copy())
-            outcomes.append(((done + origins) * ACTIONS + actions, after, chances, events))
+            found.append(((done + origins) * ACTIONS + actions, after, chances, events))
             done, total = done + len(batch), total + len(games)
             _check_size(len(states), total)
             bar.update(len(batch))
-    return np.array(states), index, [np.concatenate(part) for part in zip(*outcomes, strict=True)]
+    return np.array(states), index, [np.concatenate(part) for part in zip(*found, strict=True)]
 
 
-def _check_size(states: int, outcomes: int) -> None:
-    if states > MAX_EXACT_STATES or outcomes > _MAX_OUTCOMES:
+def _check_size(states: int, transitions: int) -> None:
+    if states > MAX_EXACT_STATES or transitions > _MAX_OUTCOMES:
         raise ValueError(
             f"this game is too large to solve exactly: the limit is {MAX_EXACT_STATES:,} states "
             f'and {_MAX_OUTCOMES:,} transitions. Try layout="tiny"'
         )
 
 
-def _outcomes(rules: Rules, games: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Branch on Pacman's move and then on each ghost's."""
+def outcomes(rules: Rules, games: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Every way on from these games: the game's row, the action, the chance and the result."""
     origins, chances = np.arange(len(games)), np.ones(len(games))
     for ghost in range(-1, rules.ghosts):
         options = np.zeros(len(games), dtype=np.int64)

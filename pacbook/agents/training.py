@@ -9,6 +9,7 @@ import numpy as np
 from pacbook.agents.agent import LABELS, LEARNERS, Agent, Knowledge, describe
 from pacbook.agents.empirical import Tally
 from pacbook.agents.experience import Q_LEARNING, SARSA, WATCH, Learning, Practice
+from pacbook.agents.senses import atlas_of
 from pacbook.agents.table import rows_of
 from pacbook.mdp import policy_iteration, value_iteration
 from pacbook.pacman.env import plain_game
@@ -40,6 +41,7 @@ def train(method: str, env: gym.Env, seed: int = 0, **settings: Any) -> Agent:
     """
     method = _method(method)
     game, seed = plain_game(env), whole("seed", seed, 0)
+    atlas_of(game.maze)  # refuses too large a maze now, rather than at the first move
     defaults = dataclasses.asdict(Learning()) if method in LEARNERS else _PLANNING.get(method, {})
     if method in _SOLVERS:
         del defaults["step_size"]
