@@ -1,11 +1,10 @@
 """Putting one tutor in any state of any map, and recording what it does."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 
 from pacbook.irl.demonstrations import Demonstration
@@ -46,14 +45,16 @@ class Interview:
                 f"{world.feature_names}"
             )
 
-    def ask(self, world: World, states: ArrayLike) -> Demonstration:
-        """One action from each of `states`, given by label or number, and where it led."""
+    def ask(self, world: World, states: Iterable[Any]) -> Demonstration:
+        """One action from each of a list of states, such as `["D7", "A2"]`, and where it led."""
         self.check(world)
-        labels, order = np.unique(np.atleast_1d(states), axis=0, return_inverse=True)
-        asked = np.array([world.state_index(s) for s in labels.tolist()], dtype=np.int64)[order]
+        if isinstance(states, str) or not np.iterable(states):
+            raise TypeError(f"ask takes a list of states, such as [{states!r}]")
+        given = states.tolist() if isinstance(states, np.ndarray) else states
+        asked = np.array([world.state_index(state) for state in given], dtype=np.int64)
         for state in asked[world.mdp.terminal[asked]][:1]:
             raise ValueError(f"{world.state_label(state)} is terminal: there is nothing to choose")
-        actions = Demonstration(world, asked, self._actions(world, asked)).actions
+        actions = self._actions(world, asked)
         landings = self._draw(world.mdp.transitions, asked * world.mdp.actions + actions)
         return Demonstration(world, asked, actions, landings)
 
@@ -61,7 +62,8 @@ class Interview:
         tutor = self._tutor
         if isinstance(tutor, Person):
             labels = map(world.state_label, progress(states, description="asking"))
-            return np.array([world.action_index(tutor.choose(world, label)) for label in labels])
+            chosen = [world.action_index(tutor.choose(world, label)) for label in labels]
+            return Demonstration(world, states, np.array(chosen)).actions  # checked to be legal
         if world not in self._habits:
             visitor = Tutor(world, tutor.weights, likelihood=tutor.likelihood)
             self._habits[world] = sparse.csr_array(visitor.probabilities)

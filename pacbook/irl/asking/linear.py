@@ -11,6 +11,7 @@ from scipy.special import xlogy
 from pacbook.irl.asking.preferences import Preferences
 from pacbook.irl.asking.votes import count_actions
 from pacbook.irl.demonstrations import Worlds, as_demonstrations
+from pacbook.irl.evidence import log_likelihood
 from pacbook.irl.likelihoods import EpsilonGreedy
 from pacbook.irl.world import World
 from pacbook.mdp import greedy, optimal_actions
@@ -19,6 +20,10 @@ from pacbook.progress import progress
 MAX_COMPARISONS = 20_000  # of a distinct observed choice with another action
 
 _MARGINS = np.geomspace(0.3, 0.003, 8)
+_BATCH = 2000
+_GUESSES = 512
+_MODEL = EpsilonGreedy(0.05)
+_PLAUSIBLE = 5.0  # of log likelihood: a little more than one mistake
 _LEEWAY, _LEEWAY_OF_ONE_SIGHTING = 0.05, 0.5
 _NO_DIFFERENCE = 1e-7  # a gap this small, beside the largest total, is rounding
 _DIGITS = 8  # rows are rounded, so that the solver picks the same corner on every processor
@@ -64,35 +69,42 @@ def linear_program(world: Worlds, demonstrations: Any) -> LinearFit:
 
     Under a policy, Q(s, a) = w . mu(s, a), with mu its successor features. So choosing a says that
     w . (mu_tutor(s, a) - mu(s, b)) >= margin - slack, for every action b and any policy after it.
-    The program minimises the total slack. Each round adds the optimal policy of the last weights
-    as a rival, takes it as the tutor's where the tutor was not seen, and narrows the margin. The
-    weights that explain the choices best are kept.
+    The program minimises the total slack. The tutor's policy is known only where it was seen, so
+    the first round takes that of the best of some fixed guesses. Each later round revises it, adds
+    the last weights' policy as a rival, and narrows the margin. The best round's weights are kept.
 
     The constraints that it returns are loosened where they are in doubt: for a choice that was
-    seldom seen and may be a mistake, and for one whose worth depends on states that were not seen.
+    seldom seen, one whose worth depends on unseen states, and one that has other explanations.
     """
-    counts = count_actions(as_demonstrations(world, demonstrations))
+    found = as_demonstrations(world, demonstrations)
+    counts = count_actions(found)
     size = sum(int((seen > 0).sum(1) @ (w.mdp.legal.sum(1) - 1)) for w, seen in counts.items())
     if size > MAX_COMPARISONS:
         raise ValueError(
             f"the choices make {size:,} comparisons, past the limit of {MAX_COMPARISONS:,}; "
             "use policy_walk"
         )
-    tutor = _imitation(counts)
+    # Squaring gives the guesses weights of very different sizes, as real rewards have.
+    guesses = np.random.default_rng(0).uniform(-1, 1, (_GUESSES, len(found[0].world.feature_names)))
+    guesses *= np.abs(guesses) / (guesses**2).max(axis=1, keepdims=True)
+    fits = log_likelihood(None, guesses, found, _MODEL).round(6)
+    guess = _judge(guesses[fits.argmax()], counts)
+    tutor = _totals(guess.policies)
     rivals, attempts = [tutor], []
     for margin in progress(_MARGINS, description="linear program"):
         last = _judge(_least_slack(counts, tutor, rivals, margin), counts)
         attempts.append(last)
+        best = max(attempts, key=lambda attempt: (attempt.weights.any(), attempt.fit))
         if not last.mistakes and last.weights.any():
             break
-        if not any(np.array_equal(last.weights, earlier.weights) for earlier in attempts[:-1]):
-            rivals.append(_totals(last.policies))
-            tutor = _totals(
-                {w: np.where(n.any(1), n.argmax(1), last.policies[w]) for w, n in counts.items()}
-            )
-    best = max(attempts, key=lambda attempt: attempt.fit)
+        rivals.append(_totals(last.policies))
+        # An observed mistake spoils the tutor's totals, so every other round ignores what was seen.
+        seen = {w: np.where(n.any(1), n.argmax(1), last.policies[w]) for w, n in counts.items()}
+        leader = guess if guess.fit > best.fit else best
+        tutor = _totals(seen if len(attempts) % 2 else leader.policies)
     observations = sum(int(seen.sum()) for seen in counts.values())
-    return LinearFit(best.weights, best.mistakes, observations, _preferences(best))
+    preferences = _preferences(best, guesses[fits > best.fit - _PLAUSIBLE])
+    return LinearFit(best.weights, best.mistakes, observations, preferences)
 
 
 def _totals(policies: ByWorld) -> ByWorld:
@@ -135,13 +147,25 @@ def _least_slack(
         return np.zeros(features)
     _, choices, actions = np.nonzero(used)
     chosen = np.concatenate([np.nonzero(seen)[1] for seen in counts.values()])
-    result = linprog(
-        np.append(np.zeros(features), _times_seen(counts)),
-        A_ub=-sparse.hstack([gaps[used], sparse.eye_array(len(chosen), format="csr")[choices]]),
-        b_ub=-margin * (actions != chosen[choices]),
-        bounds=[(-1, 1)] * features + [(0, None)] * len(chosen),
-    )
-    weights = result.x[:features].round(_DIGITS) * gaps[used].any(axis=0)
+    rows, margins, costs = gaps[used], margin * (actions != chosen[choices]), _times_seen(counts)
+    matrix = sparse.hstack([rows, sparse.eye_array(len(costs), format="csr")[choices]], "csr")
+    # Few rows bind, so a large program starts from a sample and adds the rows that it breaks most.
+    active = np.arange(0, len(rows), -(-len(rows) // _BATCH))
+    while True:
+        solution = linprog(
+            np.append(np.zeros(features), costs),
+            A_ub=-matrix[active],
+            b_ub=-margins[active],
+            bounds=[(-1, 1)] * features + [(0, None)] * len(costs),
+        ).x
+        shortfalls = (margins - matrix @ solution).round(_DIGITS)
+        shortfalls[active] = 0
+        broken = np.flatnonzero(shortfalls > _NO_DIFFERENCE)
+        if not len(broken):
+            break
+        broken = broken[np.argsort(-shortfalls[broken], kind="stable")]
+        active = np.append(active, broken[np.unique(choices[broken], return_index=True)[1]])
+    weights = solution[:features].round(_DIGITS) * rows.any(axis=0)
     return (weights / (np.abs(weights).max() or 1)).round(_DIGITS) + 0.0
 
 
@@ -152,16 +176,22 @@ def _judge(weights: np.ndarray, counts: ByWorld) -> _Attempt:
         q = world.q_values(weights)
         policies[world], explained[world] = greedy(q), seen * optimal_actions(q)
         mistakes += int(seen.sum() - explained[world].sum())
-        fit += xlogy(seen, EpsilonGreedy().probabilities(q)).sum()
+        fit += xlogy(seen, _MODEL.probabilities(q)).sum()
     return _Attempt(weights, policies, explained, mistakes, round(fit, 6))
 
 
-def _preferences(attempt: _Attempt) -> Preferences:
-    """A row is loosened by as much as it would move if the tutor were random where unseen."""
+def _preferences(attempt: _Attempt, plausible: np.ndarray) -> Preferences:
+    """A row is loosened by as much as it would move if the tutor were random where unseen.
+
+    It also lets in all the `plausible` weights, which may explain the choices by other policies.
+    """
     counts = attempt.explained
     rows, blind = (_gaps(counts, mu, mu) for mu in (_totals(attempt.policies), _imitation(counts)))
     leeway = _LEEWAY + _LEEWAY_OF_ONE_SIGHTING / _times_seen(counts)[:, None] ** 2
-    leeway = (leeway + np.linalg.norm(rows - blind, axis=2)).round(_DIGITS)
-    binding = np.abs(rows).sum(axis=2) > leeway
+    leeway = leeway + np.linalg.norm(rows - blind, axis=2)
+    for weights in plausible:
+        leeway = np.maximum(leeway, _LEEWAY - rows @ weights)
+    leeway = leeway.round(_DIGITS)
+    binding = (np.abs(rows).sum(axis=2) > leeway) & (rows @ attempt.weights > _NO_DIFFERENCE)
     distinct = np.unique(np.column_stack([rows[binding], -leeway[binding]]), axis=0)
     return Preferences(next(iter(counts)).feature_names, distinct[:, :-1], distinct[:, -1])

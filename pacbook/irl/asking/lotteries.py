@@ -119,7 +119,8 @@ class Ranking:
         return pd.DataFrame(rows)
 
     def __repr__(self) -> str:
-        names, chain = {None: "0", **dict(enumerate(self.feature_names))}, self._chain()
+        names: dict[int | None, str] = dict(enumerate(self.feature_names))
+        names[None], chain = "0", self._chain()
         order = names[chain[0][0]] + "".join(f" {how} {names[item]}" for _, how, item in chain)
         return (
             f"{order}\n{self.observations:,} actions on {len(self.questions)} maps, at "

@@ -15,9 +15,8 @@ from pacbook.irl.tutor import MAX_STEPS, Tutor
 from pacbook.irl.world import World
 from pacbook.progress import progress
 
-_POPULATION_PER_FEATURE = 12
-_PATIENCE = 30  # generations without progress
-_GENERATIONS = 1000
+_POPULATION_PER_FEATURE = 24
+_PATIENCE = 15  # generations without progress
 
 
 def ask_every_cell(
@@ -56,7 +55,8 @@ def nearest_reward(world: Worlds, policy: Any, *, step: float = 0.1, seed: Any =
     differential evolution (Storn and Price). Only a loss of zero is surely the least.
     """
     found, values = as_demonstrations(world, policy), lattice(step)
-    features, losses = len(found[0].world.feature_names), []
+    features = len(found[0].world.feature_names)
+    losses: list[float] = []
 
     def loss(points: np.ndarray) -> np.ndarray:
         return policy_loss(None, values[points.T.astype(int)], found)
@@ -66,20 +66,24 @@ def nearest_reward(world: Worlds, policy: Any, *, step: float = 0.1, seed: Any =
         bar.update()
         return losses[-1] == 0 or losses.count(losses[-1]) > _PATIENCE
 
+    rng, population = np.random.default_rng(seed), "latinhypercube"
     with progress(description="nearest reward") as bar:
-        result = differential_evolution(
-            loss,
-            [(0, len(values) - 1)] * features,
-            strategy="rand1bin",
-            maxiter=_GENERATIONS,
-            popsize=_POPULATION_PER_FEATURE,
-            tol=0,
-            recombination=0.9,
-            rng=np.random.default_rng(seed),
-            callback=stalled,
-            polish=False,
-            updating="deferred",
-            integrality=[True] * features,
-            vectorized=True,
-        )
+        for strategy in ("rand1bin", "best1bin"):  # roam, and then close in on the best point
+            losses.clear()
+            result = differential_evolution(
+                loss,
+                [(0, len(values) - 1)] * features,
+                strategy=strategy,
+                popsize=_POPULATION_PER_FEATURE,
+                tol=0,
+                recombination=0.9,
+                rng=rng,
+                callback=stalled,
+                polish=False,
+                init=population,
+                updating="deferred",
+                integrality=[True] * features,
+                vectorized=True,
+            )
+            population = result.population
     return values[result.x.astype(int)]

@@ -2,5 +2,6 @@
 
 from pacbook.plots.asking.maps import corridor_walk, gains, lotteries, routes
 from pacbook.plots.asking.races import race
+from pacbook.plots.asking.tastes import tastes
 
-__all__ = ["corridor_walk", "gains", "lotteries", "race", "routes"]
+__all__ = ["corridor_walk", "gains", "lotteries", "race", "routes", "tastes"]

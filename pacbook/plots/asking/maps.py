@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -35,11 +36,20 @@ def lotteries(maps: Mapping[str, GridWorld], *, title: str | None = None) -> Fig
 
 
 def gains(
-    world: GridWorld, bits: np.ndarray, *, title: str | None = None, ax: Axes | None = None
-) -> Axes:
-    """Each cell's `information_gain`."""
-    by_cell = {int(state): bits[state] for state in np.flatnonzero(~world.mdp.terminal)}
-    return cell_heatmap(world, by_cell, label="expected bits", title=title, ax=ax)
+    world: GridWorld, beliefs: Mapping[str, np.ndarray], *, title: str | None = None
+) -> Figure:
+    """Each cell's `information_gain` under each named belief, on one colour scale."""
+    figure, grid = panels(1, len(beliefs), title=title, height=3.8)
+    states = np.flatnonzero(~world.mdp.terminal).tolist()
+    top = max(bits.max() for bits in beliefs.values())
+    for (name, bits), ax in zip(beliefs.items(), grid, strict=True):
+        by_cell = {state: bits[state] for state in states}
+        cell_heatmap(world, by_cell, label="expected bits", title=name, ax=ax)
+        ax.images[-1].set_clim(0, top)
+        for text in ax.texts:
+            text.set_color("white" if float(text.get_text()) < 0.55 * top else INK)
+        ax.child_axes[0].set_visible(ax is grid[-1])
+    return figure
 
 
 def routes(
@@ -59,10 +69,11 @@ def routes(
         for route in visited
         for link in sorted({(min(move), max(move)) for move in pairwise(route)})
     )
-    look = {"color": PALETTE[7], "zorder": 4}
+    look: dict[str, Any] = {"color": PALETTE[7], "zorder": 4}
     for link, count in links.items():
         width = 0.3 + 5 * count / len(visited)
         ax.plot(*world.cells(link).T, lw=width, solid_capstyle="round", **look)
     ends, counts = np.unique([route[-1] for route in visited], return_counts=True)
-    ax.scatter(*world.cells(ends).T, s=150 * counts / len(visited), **look)
+    x, y = world.cells(ends).T
+    ax.scatter(x, y, s=150 * counts / len(visited), **look)
     return ax

@@ -7,7 +7,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from pacbook.plots.style import MUTED, axes, colours, plain
 
-_MARKERS = "osD^vPX"
+_MARKERS = "osD^v<>"
 
 
 def race(
@@ -34,6 +34,7 @@ def race(
             y=y,
             color=shade,
             marker=_MARKERS[index % len(_MARKERS)],
+            markersize=6 if band else 10,
             label=plain(name),
             err_style="band" if band else "bars",
             err_kws={"lw": 0, "alpha": 0.13} if band else {},
