@@ -18,7 +18,7 @@ nb_render_markdown_format = "myst"
 myst_enable_extensions = ["amsmath", "dollarmath"]
 myst_heading_anchors = 3
 default_role = "code"
-autodoc_member_order = "bysource"
+autodoc_default_options = {"members": True, "member-order": "bysource"}
 autodoc_typehints = "none"
 napoleon_use_ivar = True
 

@@ -6,6 +6,8 @@ from . import irl as irl
 from . import mdp as mdp
 from . import pacman as pacman
 from . import plots as plots
+from . import reach as reach
+from . import trajectories as trajectories
 from .agents import load_agent as load_agent
 from .agents import train as train
 from .diversity import compare as compare

@@ -41,7 +41,7 @@ def execute(source: Path, values: Mapping[str, Any], cell_seconds: int) -> Noteb
                 execution_timeout=cell_seconds,
                 on_cell_execute=lambda cell, cell_index: started.append(cell),
                 progress_bar=sys.stderr.isatty() and {"desc": source.stem, "leave": False},
-                extra_arguments=["--log-level=ERROR"],
+                extra_arguments=["--log-level=CRITICAL"],
             )
         except (papermill.PapermillExecutionError, CellTimeoutError, DeadKernelError) as error:
             raise BuildError(_describe(source, started, error)) from None
