@@ -232,7 +232,7 @@ if book.at_defaults:
 
 # %% [markdown]
 # The two scores can disagree. The TVS puts Expectimax below every learner, yet it takes as many
-# routes as they do. Its games are just more alike in length.
+# routes as they do. Its games are more alike in length, and the TVS counts that.
 #
 # `still rising` names the scores that gain over a tenth between the common size and all the scored
 # episodes. Those are fair to compare, but are not yet the agent's full repertoire. The whole curve

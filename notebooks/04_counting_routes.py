@@ -23,7 +23,7 @@ ghosts: Optional[int] = None  # None keeps all of the maze's ghosts
 episodes: int = 256  # games of each agent that are scored for diversity
 games: int = 1000  # games on which the Wanderer and the learners are judged at the end
 trials: int = 100  # repeats of each experiment that checks the intervals
-wanders: str = "0,3,10,30,100"  # the Wanderer's settings along the frontier
+wanders: str = "0,10,30,100"  # the Wanderer's settings along the frontier
 seed: int = 42  # of the games and the simulations
 training_seed: int = 0  # of the learners' training
 output: str = ""  # a folder for this run's figures and tables
@@ -357,6 +357,8 @@ by_band = varying[varying["setting"] == "band"].pivot_table("TVS", "agent", "val
 if book.at_defaults:
     assert (firsts == "Wanderer").mean() > 0.8 and (lasts == "Heuristic").all()
     assert kendall.min() < 0.7 and np.allclose(by_band[1], by_band[0.2], rtol=0.1)
+    ranges = varying.groupby(["setting", "agent"])[list(MEASURES)].agg(lambda s: s.max() / s.min())
+    assert (ranges.groupby("setting").median() > 1.5).all(axis=None)
 
 # %% [markdown]
 # Large gaps survive, but the agents in the middle change places, so we should not rank those. And
@@ -454,11 +456,16 @@ figure = plots.frontier(
 )
 book.figure(figure, "frontier")
 book.table(frontier.table[["win rate", "return", "length", "TVS", *columns[:4]]], "frontier")
+if book.at_defaults:
+    least, most = frontier.table.loc["wander 0"], frontier.table.loc["wander 100"]
+    assert most["route score low"] > 2 * least["route score high"]
+    assert most["return"] > 0.97 * least["return"] and most["length"] > 1.1 * least["length"]
 
 # %% [markdown]
+# The price of wandering is a longer game, and a step costs only one point.
+#
 # Those win rates rest on few losses. For the verdict we play more games, and new ones, with the
-# Wanderer at its default setting. The learners are judged on the same games, at the same $\sigma$
-# and sample size.
+# Wanderer at its default setting. The learners get the same seed, $\sigma$ and sample size.
 
 # %%
 verdict = {}
@@ -494,7 +501,7 @@ if book.at_defaults:
 # %%
 book.say(
     f"- **How many.** The route score counts 1 to 8 corridors to within "
-    f"{worst['route score'].max():.1f}%, whatever the pace. The TVS is out by up to "
+    f"{worst['route score'].max():.1f}%, with pauses or without. The TVS is out by up to "
     f"{worst['TVS'].max():.0f}%, and coverage and entropy miss order altogether. Short detours and "
     "neighbouring lanes count as less than a route.\n"
     f"- **How sure.** The 95% intervals held the truth in {coverage['covered'].min():.0%} to "
