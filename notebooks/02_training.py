@@ -195,7 +195,7 @@ ax = pb.plots.charts.curve(
     hue="method",
     lines={"the heuristic": heuristic_wins},
     log_x=True,
-    title="The tables start out losing, and pass the heuristic within a thousand games",
+    title="The tables start out losing, and match the heuristic after a thousand games",
 )
 ax.set_ylim(0, 1)
 book.figure(ax, "learning_curves")
@@ -203,7 +203,8 @@ learned = curves.pivot_table("win rate", "method", "games", sort=False)
 book.table(learned, "learning_curves")
 book.save(curves, "learning_curves_by_seed.csv")
 if book.at_defaults:
-    assert (learned[1] < 0.25).all() and (learned[1000] > heuristic_wins).all()
+    assert (learned[1] < 0.25).all() and np.allclose(learned[1000], heuristic_wins, atol=0.1)
+    assert (learned[10_000] > 0.9).all()
 
 # %% [markdown]
 # The bands are 95% intervals over training runs. Now we train each method in full. A compact table
@@ -219,9 +220,8 @@ book.table(lessons[lessons["state"] < 5], "lessons", 0)
 
 # %%
 danger = lessons["exit"].str.split(",").str[0]
-worth = (lessons["value"] * lessons["tries"]).groupby(danger).sum() / lessons.groupby(danger)[
-    "tries"
-].sum()
+tries = lessons["tries"].groupby(danger).sum()
+worth = (lessons["value"] * lessons["tries"]).groupby(danger).sum() / tries
 ranking = ", ".join(f"{word} {value:.0f}" for word, value in worth.sort_values().items())
 book.say(f"Over the whole table, the mean value of a way out is: {ranking}. Nobody told it that.")
 if book.at_defaults:

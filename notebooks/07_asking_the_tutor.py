@@ -334,9 +334,17 @@ curves = shown.groupby(["method", "actions observed"], sort=False)["value lost"]
 ends = curves.reset_index().groupby("method", sort=False).last()
 book.table(ends, "race", digits=3)
 
+# %%
+at_eight = shown.query("method == 'active design' and `actions observed` == 8")["value lost"]
+book.say(
+    "The table gives the last point of each curve. The curves are means, so one misled run makes a "
+    f"bump: after 8 chosen actions the median loss is {at_eight.median():.2f}, but the worst run "
+    f"loses {at_eight.max():.1f}."
+)
+
 # %% [markdown]
-# The table gives the last point of each curve. Now we read the figure sideways: how many actions
-# does a method need before its mean loss falls to a target, and stays there?
+# Now we read the figure sideways: how many actions does a method need before its mean loss falls to
+# a target, and stays there?
 
 
 # %%

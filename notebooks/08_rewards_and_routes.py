@@ -308,6 +308,8 @@ tastes = pd.DataFrame({name: b.mean for name, b in beliefs.items()}, exact.featu
 book.table(tastes, "tastes")
 
 # %% [markdown]
+# The four learners share one posterior, because in so small a maze they play the very same games.
+#
 # A reward deserves trust only as far as it explains the play. So beside what each player does, we
 # put the share of its moves that its MAP reward reproduces, and how that reward's own policy fares.
 
@@ -332,6 +334,7 @@ book.say(
     f"{heuristic['moves explained']:.0%} of its moves, and the rest are put down to lapses."
 )
 if book.at_defaults:
+    assert all(beliefs[agent.label] is beliefs["Q-learning"] for agent in agents[1:])
     assert hunters == ["Patient Q-learning", "Optimal"]
     assert hunters == list(habits.index[habits["ghosts eaten"] > 0])
     assert all(belief.converged for belief in beliefs.values())

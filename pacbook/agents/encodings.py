@@ -93,7 +93,7 @@ def _compact(rules: Rules, atlas: Atlas, game: np.ndarray) -> tuple[int, int, in
     a, b, c, d = max(a, b), min(a, b), max(c, d), min(c, d)  # a sorting network
     a, b, c, d = max(a, c), max(b, d), min(a, c), min(b, d)
     b, c = max(b, c), min(b, c)
-    key, order = np.int64(game[FOOD] == rules.pellets - 1), STOP
+    key, order = int(game[FOOD] == rules.pellets - 1), STOP
     for way in (d, c, b, a):
         key, order = key << 5 | way >> 6, order << 3 | way & 3
     return key, (1 << count(exits)) - 1, order

@@ -1,6 +1,7 @@
 """`pb.train`: every method by name."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -11,13 +12,16 @@ from pacbook.agents.empirical import Tally
 from pacbook.agents.experience import Q_LEARNING, SARSA, WATCH, Learning, Practice
 from pacbook.agents.senses import atlas_of
 from pacbook.agents.table import rows_of
-from pacbook.mdp import policy_iteration, value_iteration
+from pacbook.mdp import MDP, Solution, policy_iteration, value_iteration
 from pacbook.pacman.env import plain_game
 from pacbook.pacman.game import Game, whole
 from pacbook.progress import progress
 
 _UPDATES = {"q_learning": Q_LEARNING, "sarsa": SARSA}
-_SOLVERS = {"value_iteration": value_iteration, "policy_iteration": policy_iteration}
+_SOLVERS: dict[str, Callable[[MDP], Solution]] = {
+    "value_iteration": value_iteration,
+    "policy_iteration": policy_iteration,
+}
 _REPLANS = (1 / 64, 1 / 16, 1 / 4, 1 / 2, 1)  # shares of the games after which the MDP is solved
 _PLANNING: dict[str, dict[str, Any]] = {
     "expectimax": {"depth": 3},

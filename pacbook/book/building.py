@@ -1,11 +1,13 @@
 """Building chapters: what runs with which values, and where its outputs go."""
 
+import contextlib
 import hashlib
 import json
 import os
 import shutil
 import tempfile
 import time
+from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +15,7 @@ from typing import Any, NamedTuple
 import jupytext
 import nbformat
 from nbformat import NotebookNode
+from PIL import Image
 
 from pacbook.book import parameters, project
 from pacbook.book.execution import execute
@@ -122,6 +125,7 @@ def _publish(notebook: NotebookNode, staging: Path, out: Path, target: Path) -> 
     """Move a finished run into place, and remove only what the last build wrote and this didn't."""
     files = sorted(p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file())
     last = _stored(target).metadata.get("pacbook", {}).get("files", ()) if target.exists() else ()
+    _keep_same_pictures(notebook, staging, out)
     for name in files:
         with atomic(out / name) as scratch:
             shutil.copyfile(staging / name, scratch)
@@ -134,3 +138,17 @@ def _publish(notebook: NotebookNode, staging: Path, out: Path, target: Path) -> 
         scratch.write_bytes(nbformat.writes(notebook).encode() + b"\n")
     if (paired := target.with_suffix(".py")).exists():
         os.utime(paired)  # JupyterLab refuses to open a pair whose notebook is the newer file
+
+
+def _keep_same_pictures(notebook: NotebookNode, staging: Path, out: Path) -> None:
+    """Another Pillow packs the same pixels into other bytes, which git would show as a change."""
+    kept = {}
+    for new in staging.rglob("*.png"):
+        old = out / new.relative_to(staging)
+        with contextlib.suppress(OSError), Image.open(old) as before, Image.open(new) as after:
+            if (before.size, before.tobytes()) == (after.size, after.tobytes()):
+                kept[b64encode(new.read_bytes()).decode()] = b64encode(old.read_bytes()).decode()
+                shutil.copyfile(old, new)
+    for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
+        if (picture := output.get("data", {}).get("image/png")) in kept:
+            output.data["image/png"] = kept[picture]

@@ -58,7 +58,7 @@ def count(options: int) -> int:
 @inlined
 def first(options: int) -> int:
     """The action of the lowest set bit."""
-    return trailing_zeros(options)
+    return trailing_zeros(options)  # type: ignore[call-arg]
 
 
 @inlined

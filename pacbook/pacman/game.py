@@ -74,7 +74,7 @@ def game_seeds(
     generator: np.random.Generator, games: int | None = None, training: bool = False
 ) -> Any:
     """Training games have odd seeds and all others even ones, so that they never share one."""
-    seeds = (generator.bit_generator.random_raw(games) >> 2 << 1) + training
+    seeds: Any = (generator.bit_generator.random_raw(games) >> 2 << 1) + training
     return seeds if games is None else seeds.astype(np.int64)
 
 

@@ -91,7 +91,7 @@ class Observer:
 
 
 def _spots(game: Game, mode: str) -> np.ndarray:
-    (width, height), (x, y) = game.numbers.shape, game.places[game.items].T
+    (width, height), (x, y) = game.maze.walls.shape, game.places[game.items].T
     if mode == "chunked_food":
         return (x // CHUNK * math.ceil(height / CHUNK) + y // CHUNK).astype(np.uint32)
     plane = np.where(game.maze.food[x, y], 1, 2)
@@ -102,7 +102,7 @@ def _fields(game: Game, mode: str) -> dict[str, Any]:
     def box(high: Any, *shape: int, low: int = 0, dtype: Any = np.int64) -> spaces.Box:
         return spaces.Box(low, np.full(shape, high, dtype=dtype), shape, dtype)
 
-    size, ghosts, pellets = game.numbers.shape, len(game.homes), game.rules.pellets
+    size, ghosts, pellets = game.maze.walls.shape, len(game.homes), game.rules.pellets
     corner = np.subtract(size, 1)
     pacman = {"pacman": box(corner, 2)}
     if mode == "raw":

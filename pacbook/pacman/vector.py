@@ -47,14 +47,9 @@ class PacmanVectorEnv(VectorEnv):
         options: dict[str, Any] | None = None,
     ) -> tuple[Observation, dict[str, Any]]:
         """Restart every game, or those of `options["reset_mask"]`. Game i gets `seed + i`."""
-        seeds = (
-            [
-                seed if seed is None else seed + index  # type: ignore[operator]
-                for index in range(self.num_envs)
-            ]
-            if np.ndim(seed) == 0
-            else list(seed)
-        )  # type: ignore[arg-type]
+        if seed is None:
+            seed = [None] * self.num_envs
+        seeds = range(seed, seed + self.num_envs) if isinstance(seed, int | np.integer) else seed
         chosen = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs)), dtype=bool)
         if len(seeds) != self.num_envs or chosen.shape != (self.num_envs,):
             raise ValueError(
@@ -65,7 +60,7 @@ class PacmanVectorEnv(VectorEnv):
                 raise gym.error.ResetNeeded("the first reset must restart every game")
             self._generators = [np.random.default_rng(own) for own in seeds]
         else:
-            for index in np.flatnonzero(chosen):
+            for index in np.flatnonzero(chosen).tolist():
                 if seeds[index] is not None:
                     self._generators[index] = np.random.default_rng(seeds[index])
         observations, _, _, _, info = self._advance(np.full(self.num_envs, LOOK), chosen)
@@ -98,9 +93,12 @@ class PacmanVectorEnv(VectorEnv):
             moves[index], self._facing[index] = LOOK, STOP
         np.copyto(self._facing, moves, where=(moves != LOOK) & (moves != STOP))
         buffers = [np.empty((games, len(one)), one.dtype) for one in observer.buffers]
+        flags, counts, reals = buffers
         rewards, marks = np.empty(games), np.empty((3, games), dtype=bool)
         scores, cells = numbers = np.empty((2, games), dtype=np.int64)
-        _advance_each(rules, self._states, moves, observer.view, *buffers, rewards, marks, numbers)
+        _advance_each(
+            rules, self._states, moves, observer.view, flags, counts, reals, rewards, marks, numbers
+        )
         terminated, truncated, won = marks
         self._finished = terminated | truncated
         info = {"action_mask": self._single.masks[cells], "score": scores, "is_success": won}

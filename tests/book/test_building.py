@@ -78,6 +78,24 @@ def test_a_second_build_changes_no_byte_even_from_a_subfolder(book, monkeypatch)
     assert snapshot(book) == before
 
 
+def test_a_picture_is_replaced_only_if_its_pixels_changed(book, monkeypatch):
+    drawing = """
+# %%
+import io, os
+from PIL import Image
+shade, level = map(int, os.environ["PICTURE"].split())
+Image.new("L", (50, 50), shade).save(png := io.BytesIO(), "png", compress_level=level)
+book._show(png.getvalue(), "flat.png", "flat")
+"""
+    SOURCE.write_text(CHAPTER + drawing)
+    books = []
+    for picture in ("0 0", "0 9", "1 0"):
+        monkeypatch.setenv("PICTURE", picture)
+        assert main(["build", "77"]) == 0
+        books.append(snapshot(book))
+    assert books[0] == books[1] != books[2]
+
+
 def test_a_parameterised_build_converts_values_and_leaves_the_book_alone(book):
     Path("p.yaml").write_bytes(b"\xef\xbb\xbfcount: 2\r\nwidth: 0\r\n")
     before = snapshot(book)

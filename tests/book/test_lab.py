@@ -115,7 +115,9 @@ def test_chapter_one_runs_pacman_obeys_and_saving_updates_the_source(page, lab, 
 
     source = notebooks / "01_environments.py"
     before = source.read_text()
-    page.evaluate(f"{NOTEBOOK}.model.sharedModel.addCell({{cell_type: 'code', source: 'mine = 1'}})")
+    page.evaluate(
+        f"{NOTEBOOK}.model.sharedModel.addCell({{cell_type: 'code', source: 'mine = 1'}})"
+    )
     page.evaluate(f"{NOTEBOOK}.context.save()")
     assert source.read_text() == before + "\n# %%\nmine = 1\n"
 
