@@ -89,9 +89,9 @@ def _look_up(rules: Rules, game: np.ndarray, mind: Mind) -> int:
     row = find(mind.table, key)
     if row == MISSING:
         return MISSING
-    for column in range(ACTIONS):
-        if mind.table.visits[row, column]:
-            mind.values[action_of(order, column)] = mind.table.q[row, column]
+    for column in range(ACTIONS - 1, -1, -1):  # so that real columns overwrite spare ones
+        value, tried = mind.table.q[row, column], mind.table.visits[row, column]
+        mind.values[action_of(order, column)] = value if tried else -np.inf
     # An untried action is worth 0, as in training. If it comes out best, the table has no advice.
     best = best_column(mind.table, row, columns)
     trusted = mind.table.visits[row, best] >= (ENOUGH_TRIES if mind.compact else 1)

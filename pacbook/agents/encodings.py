@@ -5,7 +5,7 @@ import numpy as np
 from pacbook.agents.senses import (
     SIGHT,
     Atlas,
-    map_danger,
+    doubtful_exits,
     nearest_food,
     nearest_prey,
     safe_steps,
@@ -80,15 +80,17 @@ def _compact(rules: Rules, atlas: Atlas, game: np.ndarray) -> tuple[int, int, in
     cell = game[PACMAN]
     food = towards(rules, atlas, cell, nearest_food(rules, atlas, game))
     prey = towards(rules, atlas, cell, nearest_prey(rules, atlas, game))
-    wary = map_danger(rules, atlas, game)
+    doubtful = doubtful_exits(rules, atlas, game)
     exits = rules.cells[cell, EXITS]
-    ways, left = 0, exits  # 16 bits an exit: safety, prey, food, safe steps (for ties) and move
-    while left:
-        move, left = first(left), left & left - 1
-        steps = safe_steps(rules, atlas, cell, move) if wary else SIGHT
-        safety = 1 + (steps > 0) + (steps > 2) + (steps == SIGHT)
-        way = safety << 8 | (prey >> move & 1) << 7 | (food >> move & 1) << 6 | steps << 2 | move
-        ways = ways << 16 | way
+    ways = 0  # 16 bits a move: safety, prey, food, safe steps (for ties) and move; 0 for a wall
+    for move in range(STOP):
+        way = 4 << 8 | (prey >> move & 1) << 7 | (food >> move & 1) << 6 | SIGHT << 2
+        ways |= (way | move) * (exits >> move & 1) << 16 * move
+    while doubtful:
+        move, doubtful = first(doubtful), doubtful & doubtful - 1
+        steps = safe_steps(rules, atlas, cell, move)
+        worse = (steps == 0) + (steps <= 2) + (steps < SIGHT)
+        ways -= (worse << 8 | SIGHT - steps << 2) << 16 * move
     a, b, c, d = ways & 0xFFFF, ways >> 16 & 0xFFFF, ways >> 32 & 0xFFFF, ways >> 48
     a, b, c, d = max(a, b), min(a, b), max(c, d), min(c, d)  # a sorting network
     a, b, c, d = max(a, c), max(b, d), min(a, c), min(b, d)

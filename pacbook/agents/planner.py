@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pacbook.agents.senses import FAR, SIGHT, Atlas, map_danger, safe_steps, towards
+from pacbook.agents.senses import FAR, SIGHT, Atlas, doubtful_exits, safe_steps, towards
 from pacbook.pacman.engine import (
     CAPSULE,
     CELL,
@@ -231,7 +231,7 @@ def _promise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, riche
         distance = atlas.distances[cell, game[at + CELL]]
         if distance < game[at + TIMER]:
             value += 0.8 * rules.rewards[GHOST_EATEN] * _discounted(distance)
-    room = 0 if map_danger(rules, atlas, game) else SIGHT
+    room = 0 if doubtful_exits(rules, atlas, game) == rules.cells[cell, EXITS] else SIGHT
     for move in range(STOP):
         if room < SIGHT and rules.cells[cell, EXITS] >> move & 1:
             room = max(room, safe_steps(rules, atlas, cell, move))

@@ -10,6 +10,7 @@ from scipy.sparse import csgraph
 from pacbook.pacman.engine import (
     ACTIONS,
     CELL,
+    EXITS,
     FOOD,
     HEADING,
     PACMAN,
@@ -32,6 +33,8 @@ SIGHT = 8  # steps ahead that danger is traced
 FAR = 30_000  # the distance between cells with no path
 NOWHERE = -1
 _NEAR_HOME = 4
+_IN_RANGE = 2 * SIGHT + 1  # a ghost further off cannot meet Pacman within sight
+_WALKS = 4  # from each exit, tried before searching them all
 _STEPS = (2 << SIGHT) - 1  # a bit for now, and one for each step in sight
 _EACH_CELL = 0x0001_0001_0001_0001
 _REFUGE = 1 << 15  # a capsule, or the pellet that wins
@@ -43,7 +46,7 @@ class Atlas(NamedTuple):
     distances: np.ndarray
     threats: np.ndarray  # [cell * ACTIONS + heading]: such a ghost's `danger_words`
     nearby: np.ndarray  # the pellets, nearest first
-    walks: np.ndarray  # [cell, move, step]: two walks, one after the other, to try before searching
+    crossings: np.ndarray  # [the same, Pacman's cell]: the trial walks that it can cut off
     items: np.ndarray  # each item's cell
     danger: np.ndarray  # bit t, if a ghost could kill Pacman as he enters the cell at step t
     danger_words: np.ndarray  # the same memory, four cells a word
@@ -51,10 +54,10 @@ class Atlas(NamedTuple):
 
 def atlas_of(maze: Maze) -> Atlas:
     """A maze's shared tables, with a danger map of the caller's own."""
-    distances, threats, nearby, walks, items = _tables(maze)
+    distances, threats, nearby, crossings, items = _tables(maze)
     danger = np.zeros_like(threats[0])
     return Atlas(
-        distances, threats.view(np.int64), nearby, walks, items, danger, danger.view(np.int64)
+        distances, threats.view(np.int64), nearby, crossings, items, danger, danger.view(np.int64)
     )
 
 
@@ -74,9 +77,9 @@ def _tables(maze: Maze) -> tuple[np.ndarray, ...]:
     threats = np.zeros((cells * ACTIONS, -(-cells // 4) * 4), dtype=np.uint16)  # whole words
     _trace_ghosts(rules, threats)
     threats |= threats << 1 & _STEPS  # Pacman moves first, so he meets last step's ghost too
-    walks = np.zeros((cells, STOP, 2 * SIGHT), dtype=np.uint16)
-    _sample_walks(rules, walks)
-    return tuple(map(np.ascontiguousarray, (distances, threats, nearby, walks, game.items)))
+    distances, crossings = np.ascontiguousarray(distances), np.zeros_like(threats)
+    _try_walks(rules, distances, threats, crossings)
+    return distances, threats, np.ascontiguousarray(nearby), crossings, game.items
 
 
 @kernel
@@ -95,14 +98,23 @@ def _trace_ghosts(rules: Rules, threats: np.ndarray) -> None:
 
 
 @kernel
-def _sample_walks(rules: Rules, walks: np.ndarray) -> None:
-    """One walk takes the first way on at every junction, and the other takes the last."""
-    for start in range(len(walks)):
-        for opening in range(STOP):
-            for last in range(2):
-                cell, move = start, opening
+def _try_walks(
+    rules: Rules, distances: np.ndarray, threats: np.ndarray, crossings: np.ndarray
+) -> None:
+    """Set bit 4 x walk + opening where a ghost can cut off that walk from that cell.
+
+    The walks differ in whether they take the first or the last way on, early and late.
+    """
+    for row in range(len(threats)):
+        for start in range(len(distances)):
+            if distances[row // ACTIONS, start] > _IN_RANGE:
+                continue
+            for bit in range(4 * _WALKS):
+                cell, move = start, bit & 3
                 for time in range(SIGHT):
-                    cell = walks[start, opening, last * SIGHT + time] = rules.cells[cell, move]
+                    cell = rules.cells[cell, move]
+                    crossings[row, start] |= (threats[row, cell] >> time + 1 & 1) << bit
+                    last = bit >> 2 + 2 * time // SIGHT & 1
                     move = pick(onward(rules, cell, move), last * 0xFFFFFFFF)
 
 
@@ -144,14 +156,27 @@ def towards(rules: Rules, atlas: Atlas, cell: int, target: int) -> int:
 
 
 @inlined
-def map_danger(rules: Rules, atlas: Atlas, game: np.ndarray) -> bool:
-    """Fill `atlas.danger` for `safe_steps`, or return False where no ghost can matter."""
-    danger, matters = atlas.danger, False
+def doubtful_exits(rules: Rules, atlas: Atlas, game: np.ndarray) -> int:
+    """A bit for each exit that `safe_steps` must search. The others are safe as far as SIGHT."""
+    cell, crossed = np.uint64(game[PACMAN]), 0
     for ghost in range(rules.ghosts):
-        matters |= _matters(rules, atlas, game, ghost)
-    if not matters:
-        return False
-    words = atlas.danger_words
+        at = ghost_slot(ghost)
+        if game[at + TIMER] == 0:
+            row = game[at + CELL] * ACTIONS + game[at + HEADING]
+            crossed |= atlas.crossings[np.uint64(row), cell]
+        elif _matters(rules, atlas, game, ghost):
+            crossed = -1
+    doubtful = rules.cells[cell, EXITS]
+    for walk in range(_WALKS):
+        doubtful &= crossed >> 4 * walk
+    if doubtful:
+        _map_danger(rules, atlas, game)
+    return doubtful
+
+
+@inlined
+def _map_danger(rules: Rules, atlas: Atlas, game: np.ndarray) -> None:
+    danger, words = atlas.danger, atlas.danger_words
     for word in range(len(words)):
         words[word] = 0
     for ghost in range(rules.ghosts):
@@ -178,15 +203,16 @@ def map_danger(rules: Rules, atlas: Atlas, game: np.ndarray) -> bool:
             danger[atlas.items[item]] = _REFUGE
     if game[FOOD] == rules.pellets - 1:
         danger[nearest_food(rules, atlas, game)] = _REFUGE
-    return True
 
 
 @inlined
 def _matters(rules: Rules, atlas: Atlas, game: np.ndarray, ghost: int) -> bool:
     at, distances = ghost_slot(ghost), atlas.distances[game[PACMAN]]
-    if game[at + TIMER] > SIGHT:
-        return distances[rules.start[at + CELL]] <= SIGHT + 1
-    return distances[game[at + CELL]] <= 2 * SIGHT + 1
+    if game[at + TIMER] > SIGHT:  # it is a danger only if it can be eaten beside its home
+        home = rules.start[at + CELL]
+        near_home = atlas.distances[home, game[at + CELL]] <= SIGHT // 2 + 2
+        return near_home and distances[home] <= SIGHT + 1
+    return distances[game[at + CELL]] <= _IN_RANGE
 
 
 @inlined
@@ -196,12 +222,6 @@ def safe_steps(rules: Rules, atlas: Atlas, cell: int, move: int) -> int:
     A depth-first search of the walks that never turn back. Its stack is two integers: four bits a
     step for the moves left to try, and two for the move that was taken.
     """
-    walks, one, other = atlas.walks[np.uint64(cell), np.uint64(move)], 0, 0
-    for time in range(SIGHT):
-        one |= atlas.danger[walks[time]] & 2 << time
-        other |= atlas.danger[walks[SIGHT + time]] & 2 << time
-    if min(one, other) == 0:
-        return SIGHT
     depth, longest, untried, taken = 0, 0, 1 << move, 0
     while untried:
         if untried & 15 == 0:

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from pacbook.diversity.alignment import distinct_sequences, similarities
-from pacbook.diversity.results import Diversity
+from pacbook.diversity.results import ROUTES, TVS, Diversity
 from pacbook.diversity.routes import ROUTE_POINTS, route
 from pacbook.diversity.space import LocalKernel, Space
 from pacbook.diversity.spectra import make_semidefinite
 from pacbook.diversity.vendi import check_order
 
-TVS, ROUTES = "TVS", "route score"
 _ROUTE_NARROWING = 5
 
 

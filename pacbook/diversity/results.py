@@ -16,6 +16,7 @@ from pacbook.progress import progress
 if TYPE_CHECKING:
     import pandas as pd
 
+TVS, ROUTES = "TVS", "route score"
 ORDERS = (0, 0.25, 0.5, 1, 2, 4, 8, np.inf)
 
 
@@ -33,7 +34,6 @@ class Diversity:
 
     Attributes:
         score: the effective number of different trajectories, from 1 to N.
-        eigenvalues: the N eigenvalues of K / N, largest first, clamped at zero and summing to one.
         sigma: the width of the local kernel.
     """
 
@@ -50,12 +50,22 @@ class Diversity:
         self.measure, self.sigma, self.band, self.q = measure, sigma, band, q
         # Repeats share a row: trajectory i is row kinds[i] of the matrix among the distinct ones.
         self._distinct, self._kinds, self._lengths = distinct, kinds, lengths
-        shares = spectrum(distinct, np.bincount(kinds))
-        self.eigenvalues = np.pad(shares, (0, len(kinds) - len(shares)))
-        self.score = effective_number(shares, q)
+        # A semidefinite matrix, as the routes' is, gives its order-2 score without eigenvalues.
+        self._direct = measure == ROUTES and q == 2
+        self.score = (
+            _order_two(distinct, np.bincount(kinds))
+            if self._direct
+            else effective_number(self.eigenvalues, q)
+        )
 
     def __len__(self) -> int:
         return len(self._kinds)
+
+    @cached_property
+    def eigenvalues(self) -> np.ndarray:
+        """The N eigenvalues of K / N, largest first, clamped at zero and summing to one."""
+        shares = spectrum(self._distinct, np.bincount(self._kinds))
+        return np.pad(shares, (0, len(self) - len(shares)))
 
     @cached_property
     def similarity(self) -> np.ndarray:
@@ -133,8 +143,10 @@ class Diversity:
         for _ in progress(range(draws), description="subsampling"):
             drawn = generator.choice(self._kinds, size, replace=False)
             kinds, counts = np.unique(drawn, return_counts=True)
-            shares = spectrum(self._distinct[np.ix_(kinds, kinds)], counts)
-            scores.append(effective_number(shares, self.q))
+            sample = self._distinct[np.ix_(kinds, kinds)], counts
+            scores.append(
+                _order_two(*sample) if self._direct else effective_number(spectrum(*sample), self.q)
+            )
         return np.array(scores)
 
     def __repr__(self) -> str:
@@ -149,3 +161,7 @@ class Diversity:
         row = {self.measure: self.score, "lengths only": self.lengths_only}
         row |= {"trajectories": len(self), "sigma": self.sigma, "band": self.band, "q": self.q}
         return pd.DataFrame([row]).to_html(index=False, float_format="{:.4g}".format)
+
+
+def _order_two(matrix: np.ndarray, counts: np.ndarray) -> float:
+    return float(counts.sum() ** 2 / (np.einsum("ij,ij,j->i", matrix, matrix, counts) @ counts))

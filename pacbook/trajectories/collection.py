@@ -196,6 +196,9 @@ def _counts(episodes: Sequence[np.ndarray]) -> np.ndarray:
 def _arrays(episodes: Iterable[Any], what: str) -> list[np.ndarray]:
     arrays = []
     for row, episode in enumerate(episodes):
+        if type(episode) is np.ndarray and episode.ndim and episode.dtype.kind in "biufU":
+            arrays.append(episode)
+            continue
         if isinstance(episode, Trajectories):
             raise TypeError("got a list of Trajectories; join them with Trajectories.join")
         try:

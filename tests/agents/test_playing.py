@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import pacbook as pb
 from pacbook.agents import LABELS, LEARNERS
 from pacbook.agents.replays import engine_states
-from pacbook.agents.senses import SIGHT, atlas_of, map_danger, safe_steps
+from pacbook.agents.senses import SIGHT, atlas_of, doubtful_exits, safe_steps
 from pacbook.files import load_archive, save_archive
 from pacbook.pacman import Maze, engine
 from pacbook.pacman.game import MOVES
@@ -118,7 +118,7 @@ def test_the_wanderer_is_both_good_and_diverse():
 def test_safe_steps_equal_a_brute_force_search():
     @engine.kernel
     def measured(rules, atlas, state, move):
-        wary = map_danger(rules, atlas, state)
+        wary = doubtful_exits(rules, atlas, state) >> move & 1
         return safe_steps(rules, atlas, state[engine.PACMAN], move) if wary else SIGHT
 
     maze = Maze.parse(str(Maze.load("small")).replace("o", " "))
