@@ -77,6 +77,7 @@ def test_a_result_agrees_with_its_own_matrix(measure):
     result = measure([generator.integers(3, size=3) for _ in range(40)], LINE)
     for q, score in result.profile().items():
         assert score == pytest.approx(pb.vendi_score(result.similarity, q))
+    assert result.score == pytest.approx(pb.vendi_score(result.similarity), rel=1e-9)
     assert result.convergence()["score"].iloc[[0, -1]].tolist() == pytest.approx([1, result.score])
     assert result.quality_weighted([0, 1] * 20) == pytest.approx(result.score / 2)
     assert f"{result.score:.4g}" in result._repr_html_()
