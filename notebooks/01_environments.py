@@ -198,6 +198,9 @@ book.figure(pb.plots.irl.world_map(grid, title=title), "grid_world")
 print(grid)
 
 # %% [markdown]
+# Rows are lettered from the bottom and columns numbered from the left, so the default start is D7.
+# The boxed cell is *terminal*: it pays its reward and ends the episode.
+#
 # The agent moves up, left, down or right, on a slippery floor. On the default map a move works with
 # probability 0.8, and slips to either side with 0.1 each. A move off the map stays put. A reward
 # $t$ steps ahead counts for $\gamma^t$ of its size, where the *discount* $\gamma$ is 0.9.

@@ -16,6 +16,9 @@
 # | Value iteration (Bellman) | It counts where each action led, and solves that model by sweeps. |
 # | Policy iteration (Howard) | It solves the same kind of model by improving a policy in rounds. |
 # | Expectimax | It learns nothing. It looks three steps ahead on the true rules. |
+#
+# Value iteration and policy iteration are solvers for a known model. They become learners here
+# because we first estimate that model from their own games.
 
 # %%
 import warnings
@@ -77,8 +80,8 @@ print(f"The greedy policy's return is {exact.expected_return(q.argmax(axis=1)):.
 # %% [markdown]
 # That is a start. `pb.train` runs the same update in compiled code, so we can afford far more
 # games. It also plays greedily more and more often: the share of random moves, $\epsilon$, decays
-# as training goes on. We give each learner the whole state (the `raw` key), and compute the return
-# of its policy exactly.
+# as training goes on. What picks a table's row is its *key*. We give each learner the whole state
+# (the `raw` key), and compute the return of its policy exactly.
 
 
 # %%
@@ -132,8 +135,9 @@ if book.at_defaults:
 # - Whether it leads to the nearest pellet (**food**), and whether that is the last one.
 # - Whether it leads to a scared ghost that he can catch, away from its home (**prey**).
 #
-# The key does not say which of these are good. That is left to learning. We train every method on
-# every key, and measure it twice: with the heuristic as its fallback, and with random moves.
+# The key does not say which of these are good. That is left to learning. We train every method once
+# on every key, by default for a tenth of its full training, and measure it twice: with the
+# heuristic as its fallback, and with random moves.
 
 
 # %%
@@ -312,7 +316,7 @@ if book.at_defaults:
 
 # %% [markdown]
 # In JupyterLab, drag the slider through the whole game. Put `agents["Expectimax"]` into the cell
-# above to see a planner's values, in which a loss counts forty times over.
+# above to see a planner's values. It is made cautious by counting a loss forty times over.
 
 # %% tags=["nbval-ignore-output"]
 pb.plots.pacman.scrub(game, moment)

@@ -187,10 +187,10 @@ if book.at_defaults:
 
 # %% [markdown]
 # Random play looks about as diverse as a trained agent, but almost all of that is dying at
-# different times. The matrices show why. We sort each agent's episodes by length. Two games whose
-# lengths differ by more than the band cannot be aligned at all, so their similarity is 0, and the
-# corners go dark. Near the diagonal, a $\sigma$ far wider than the maze makes most games look
-# alike.
+# different times. The matrices show why. We sort each agent's episodes by length. The kernel
+# favours games of equal length, so the corners go dark. Where two lengths differ by more than the
+# band, the similarity is exactly 0. Near the diagonal, a $\sigma$ far wider than the maze makes
+# most games look alike.
 
 # %%
 by_length = {label: np.argsort(part.lengths, kind="stable") for label, part in kept.items()}
@@ -201,9 +201,8 @@ figure = plots.similarities(
 book.figure(figure, "similarity_matrices")
 
 # %% [markdown]
-# Try it yourself. Narrow $\sigma$ until every game is unlike every other. Open the band: the
-# corners stay dark, because the kernel itself favours equal lengths. Lower $q$ to count rare games
-# in full, and add episodes.
+# Try it yourself. Narrow $\sigma$ until every game is unlike every other. Open the band, and see
+# that the corners stay dark. Lower $q$ to count rare games in full, and add episodes.
 
 # %% tags=["nbval-ignore-output"]
 plots.explore(kept[focus], reach)
@@ -212,8 +211,9 @@ plots.explore(kept[focus], reach)
 # ## Quality against diversity
 #
 # A score grows with the number of episodes scored, and agents that win more have more. So here
-# every agent is scored at one common sample size. The bars are 95% intervals. They cover the luck
-# of the games, for these trained agents; training again would give a somewhat different agent.
+# every agent is scored at one common sample size $n$: half the fewest that any agent has. The bars
+# are 95% intervals. They cover the luck of the games, for these trained agents; training again
+# would give a somewhat different agent.
 
 # %%
 title = headline("Agents that win equally often differ in diversity", "Win rate and diversity")
@@ -265,13 +265,13 @@ if book.at_defaults:
 
 # %% [markdown]
 # A heatmap shows *where* an agent goes. What differs between games is the *order*, so in the
-# overlay each game has its own lane, and colour is time. Where a corridor is one colour, the games
-# agree on when to take it.
+# overlay each of eight games has its own lane, and colour is time. Where a corridor is one colour,
+# the games agree on when to take it.
 
 # %%
-title = f"Where {focus} goes in its {len(kept[focus])} scored games"
+title = headline("Q-learning goes everywhere, and most through two junctions", f"{focus}'s visits")
 book.figure(plots.occupancy(kept[focus], reach.walls, title=title), "occupancy_heatmap")
-title = f"When {focus} goes there"
+title = headline("Its games take the same corridors at different times", f"{focus}'s games")
 book.figure(plots.overlay(kept[focus], reach.walls, title=title), "trajectory_overlay")
 
 # %% [markdown]
@@ -288,8 +288,8 @@ sweep = pb.diversity.Comparison(noisy, reach, scored="all", band=band, q=q, **ta
 title = headline("Noise raises both scores, and costs the wins", "The heuristic with random moves")
 book.figure(plots.sweep(sweep, "epsilon", "win rate", title=title), "epsilon_sweep")
 swept = sweep.table.rename_axis("epsilon")
-book.table(swept[["win rate", "return", "TVS", "lengths only", "route score"]], "epsilon_sweep")
-peak = swept["TVS"].idxmax()
+book.table(swept.filter(regex="^(win rate|return|length|n)$|at n"), "epsilon_sweep")
+peak = swept.get("TVS at n", swept["TVS"]).idxmax()
 book.say(
     f"The TVS peaks at epsilon {peak:g}, where the heuristic wins "
     f"{swept.loc[peak, 'win rate']:.0%} of its games."

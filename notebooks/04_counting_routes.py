@@ -45,7 +45,7 @@ def both(trajectories: Any, reach: Any) -> dict[str, float]:
 # kernel and the same Vendi score, with four changes:
 #
 # 1. It drops pauses, and single steps that are at once taken back.
-# 2. It takes 64 evenly spaced points along each path, so length and pace no longer count.
+# 2. It takes 64 evenly spaced points along each path, so pace no longer counts.
 # 3. It needs no band, and uses a $\sigma$ five times narrower than the published rule gives.
 # 4. It removes any negative eigenvalues from $K$, since $e^{-d/\sigma}$ on a maze can cause them.
 #
@@ -216,7 +216,7 @@ if book.at_defaults:
 # %% [markdown]
 # ## How sure is it?
 #
-# Back to Pacman. We train the agents, and score their wins as in chapter 3.
+# Back to Pacman, with the agents and the scores of chapter 3.
 
 # %%
 env = gym.make("pacbook/Pacman-v0", layout=maze, ghosts=ghosts)
@@ -225,8 +225,7 @@ agents = {label: pb.train(name, env, training_seed) for name, label in pb.agents
 runs = {label: pb.rollout(env, agent, episodes, seed) for label, agent in agents.items()}
 comparison = pb.diversity.Comparison(runs, reach)
 sigmas = {name: comparison.sigma(name) for name in MEASURES}
-columns = ["n", "route score at n", "route score low", "route score high", "still rising"]
-book.table(comparison.table[["scored episodes", "route score", *columns]], "comparison", digits=1)
+columns = ["n", "route score at n", "route score low", "route score high"]
 
 # %% [markdown]
 # A Vendi score grows with the sample, so "the agent's score" means little until we fix a size $n$.
@@ -296,8 +295,8 @@ if book.at_defaults:
     assert coverage["covered"].min() >= 0.9
 
 # %% [markdown]
-# The intervals err on the wide side. They describe one trained agent: to compare *methods*, train
-# with several seeds as well.
+# The route score's intervals err on the wide side, and the TVS's are about right. They describe one
+# trained agent: to compare *methods*, train with several seeds as well.
 #
 # ## Does the ranking survive the settings?
 #
@@ -366,10 +365,11 @@ if book.at_defaults:
 #
 # ## Common routes and rare ones
 #
-# The order $q$ says how much a rare route counts. Order 0 counts every distinct route in full;
-# order $\infty$ sees only the commonest. The score against $q$ is a *diversity profile* (the orders
-# are Pasarkar and Dieng's, after Hill). An agent is more diverse in every sense only if its whole
-# profile lies above the other's.
+# The Vendi score of order $q$ is $(\sum \lambda^q)^{1/(1-q)}$, and at $q = 1$ the exponential of
+# the entropy of the $\lambda$. The order says how much a rare route counts. Order 0 counts every
+# distinct route in full; order $\infty$ sees only the commonest. The score against $q$ is a
+# *diversity profile* (the orders are Pasarkar and Dieng's, after Hill). An agent is more diverse in
+# every sense only if its whole profile lies above the other's.
 
 # %%
 samples = {label: part[:size] for label, part in scored.items()}
@@ -429,6 +429,9 @@ for label in ("Heuristic", "Wanderer"):
     book.table(found[label].table.head(6), f"modes_{label.lower()}")
 
 # %% [markdown]
+# A game that is cut short counts as another route: the heuristic's modes that never win are early
+# deaths. That is why we usually score only the wins.
+#
 # Browse any agent's modes. `member` steps through a mode's games, from the most typical.
 
 # %% tags=["nbval-ignore-output"]
@@ -455,7 +458,7 @@ figure = plots.frontier(
     frontier, path, "Wanderer", title=f"{title} (numbers: the setting of wander)"
 )
 book.figure(figure, "frontier")
-book.table(frontier.table[["win rate", "return", "length", "TVS", *columns[:4]]], "frontier")
+book.table(frontier.table[["win rate", "return", "length", "TVS", *columns]], "frontier")
 if book.at_defaults:
     least, most = frontier.table.loc["wander 0"], frontier.table.loc["wander 100"]
     assert most["route score low"] > 2 * least["route score high"]
@@ -475,7 +478,7 @@ for label in [*learners, "Wanderer"]:
     result = pb.route_score(wins[: 3 * size], reach, sigmas["route score"])
     verdict[label] = {"wins (%)": 100 * played.wins.mean(), "return": played.returns.mean()}
     estimate = result.at_size(min(size, len(result) // 2))
-    verdict[label] |= dict(zip(columns, estimate, strict=False))
+    verdict[label] |= dict(zip(columns, estimate, strict=True))
 verdict = pd.DataFrame.from_dict(verdict, orient="index").rename_axis("agent")
 book.table(verdict, "verdict", digits=1)
 

@@ -54,7 +54,7 @@ book.say(
 # Given the weights, policy iteration finds the value $V(s)$ of each cell and the value of each
 # action in it,
 #
-# $$Q(s, a) = R(s) + \gamma \sum_{s'} T(s, a, s')\, V(s'), \qquad V(s) = \max_a Q(s, a).$$
+# $$Q(s, a) = R(s) + \gamma \sum_{s'} P(s' \mid s, a)\, V(s'), \qquad V(s) = \max_a Q(s, a).$$
 #
 # The optimal policy $\pi$ takes the action with the largest $Q$.
 
@@ -78,7 +78,8 @@ plots.explore_rewards(world, true)
 # ## The tutor
 #
 # The tutor follows that policy, but now and then takes a worse action. At a terminal cell it goes
-# back to the start. A **demonstration** is the list of its cells and choices.
+# back to the start. A **demonstration** is the list of its cells and choices. From here on, an
+# *observation* is one such choice.
 
 # %%
 tutor = pb.irl.Tutor(world, true, error=error)
@@ -94,11 +95,11 @@ demo
 # is uniform over a lattice: each weight is a multiple of a small step, from −1 to 1.
 #
 # The **likelihood** says how probable the choices would be if $w$ were the truth. We suppose that
-# the tutor favours actions of high value with some confidence $c$, and that in a share $\lambda$ of
+# the tutor favours actions of high value with some confidence $c$, and that in a share $\ell$ of
 # its moves it lapses and picks one of the four blindly:
 #
-# $$P(a \mid s, w) = (1 - \lambda)\, \frac{e^{c\, Q_w(s, a)}}{\sum_b e^{c\, Q_w(s, b)}}
-#   + \frac{\lambda}{4}.$$
+# $$P(a \mid s, w) = (1 - \ell)\, \frac{e^{c\, Q_w(s, a)}}{\sum_b e^{c\, Q_w(s, b)}}
+#   + \frac{\ell}{4}.$$
 #
 # Chapter 6 shows how the defaults were chosen.
 
@@ -152,7 +153,8 @@ posterior
 # %% [markdown]
 # The **MAP** is the single most probable point. **R-hat** compares the chains with each other, and
 # is near 1 when they agree. **ESS**, the effective sample size, is the number of independent draws
-# that would say as much. A run that fails either check warns that it has not converged.
+# that would say as much. A run that fails either check warns that it has not converged. `times met`
+# counts the tutor's visits to each feature.
 #
 # Single steps explore slowly, and can be trapped where every neighbour is worse. So by default the
 # library warms up on a flattened posterior, and mixes in longer moves that it learns from the
@@ -198,7 +200,8 @@ if book.at_defaults:
 
 # %% [markdown]
 # The same should hold for any prior. A Gaussian expects small weights, a U-shaped Beta expects
-# large ones, and a mixture allows both. We check each on a lattice half as fine.
+# large ones, and a mixture allows both. We check each on a lattice half as fine. There the mildest
+# cost of mud is −0.2, which pushes the treasure up to 1, so the means differ from those above.
 
 # %%
 priors = {
@@ -291,7 +294,8 @@ if book.at_defaults:
 #
 # **The scale.** Halving every weight halves every value, and so changes no choice. The evidence is
 # about ratios, so the posterior lies in a wedge that opens from the origin. Near the origin the
-# wedge is too thin to hold a lattice point. That is all that rules out the smallest scales.
+# wedge is too thin to hold a lattice point, and the gaps in $Q$ are too small for our confidence.
+# Both are our own choices, and no evidence about the tutor.
 #
 # **Features that the tutor never had to weigh.** It keeps clear of the bombs and the water, so we
 # learn that it does not like them. How much it dislikes them stays nearly as open as in the prior.

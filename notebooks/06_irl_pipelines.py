@@ -352,7 +352,7 @@ if book.at_defaults:
 # %% [markdown]
 # Demonstrations from the top row predict the next ones worst. From A2, beside the treasure, the
 # tutor is easy to predict, but it shows us little else. Two cells further out it must cross the
-# mud, and much less value is lost.
+# mud, and much less value is lost. (A8's value lost is too uncertain to read.)
 #
 # ## The tutor's error rate
 #
@@ -369,10 +369,11 @@ if book.at_defaults:
 # %% [markdown]
 # ## Annealing and restarts
 #
-# Sometimes we want only the most probable reward. **Annealing** raises the acceptance ratio to the
-# power $1/T$ and lowers the temperature $T$ as it goes, so the walk roams at first and climbs at
-# the end. It finds a mode, and is no longer a sample of the posterior. We try an exponential
-# schedule, and Michini and How's (2012), $1/T = 25 + i/50$. Each search reports its best point.
+# Sometimes we want only the most probable reward. **Annealing** raises the acceptance ratio to a
+# power $\beta$, one over the temperature, and cools as it goes, so the walk roams at first and
+# climbs at the end. It finds a mode, and is no longer a sample of the posterior. We try an
+# exponential schedule, and Michini and How's (2012), $\beta = 25 + i/50$. Each search reports its
+# best point.
 
 
 # %%
@@ -424,16 +425,18 @@ if book.at_defaults:
     assert wide[VALUE].loc["from new places", 8] < wide[VALUE].loc["from the last result", 8] / 2
 
 # %% [markdown]
-# A walk that is stuck restarts in the same trap. Starting somewhere new loses much less value.
+# A walk that is stuck restarts in the same trap. With eight walks, starting each somewhere new
+# loses much less value.
 #
 # ## What we found
 #
 # - With the defaults, twenty observations give a reward that predicts the tutor nearly as well as
 #   the true one.
-# - The model of the tutor matters most. A confidence that is small beside the gaps between action
-#   values gives little more than a guess, however long the walk.
-# - Next come the moves and the amount of evidence. Priors, grid size, cooling schedules and
-#   restarts matter much less.
+# - The model of the tutor and the walk's moves must both be right. With a confidence that is small
+#   beside the gaps between action values, a draw from the posterior is little more than a guess.
+#   With single steps, a short walk does not find the posterior.
+# - The amount of evidence and the tutor's error rate matter too. Priors, grid size and cooling
+#   schedules matter much less.
 # - Where the tutor starts decides what we can learn. Chapter 7 makes that choice on purpose.
 #
 # ## Exercises

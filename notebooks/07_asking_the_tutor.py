@@ -5,7 +5,8 @@
 # new. Now we may choose the map, choose the starting cell, and ask again. How much does that save?
 #
 # We try five ideas on the tutor of chapter 5, and then race them on random tutors. The cost of an
-# idea is the number of the tutor's actions that we must observe.
+# idea is the number of the tutor's actions that we must observe. In this chapter *confidence* is
+# the chance that our statements are right, and not the likelihood's $c$.
 
 # %%
 from collections.abc import Iterator
@@ -87,8 +88,9 @@ maps = {
 book.figure(pb.plots.asking.lotteries(maps, title="Three one-step questions"), "lotteries")
 
 # %% [markdown]
-# The first map gives a feature's sign. The second orders two features that the tutor likes. If it
-# dislikes both, it can stall there by walking into the edge, so the third map leaves it no way out.
+# The first map gives a feature's sign. The second orders two features, if the tutor likes at least
+# one. If it dislikes both, it can stall there by walking into the edge, so the third map leaves it
+# no way out.
 #
 # One answer may be a mistake, and a tie shows only as answers that keep changing. So we repeat each
 # map until one verdict (better, equal or worse) is far likelier than both others. This is Wald's
@@ -210,10 +212,10 @@ if book.at_defaults:
     assert left_over["linear program"] > 10 * left_over["corridors"]
 
 # %% [markdown]
-# The designed questions help most with water, which the watched tutor never came near. The linear
-# program's constraints are the weakest, and on purpose. Each is loosened where it rests on a single
-# action, or on a guess at the unseen policy, because a prior that shuts the truth out can never be
-# corrected.
+# The designed questions help most with bombs and water, which the watched tutor never met. The
+# linear program's constraints are the weakest, and on purpose. Each is loosened where it rests on a
+# single action, or on a guess at the unseen policy, because a prior that shuts the truth out can
+# never be corrected.
 #
 # ## Active design
 #
@@ -231,9 +233,11 @@ if book.at_defaults:
 # %%
 before = asking.information_gain(world, anything[:1000])
 after = asking.information_gain(world, beliefs["none"].draw(1000, seed))
-title = "Once we have watched, the good questions lie off the tutor's path"
+title = "Once we have watched, the good questions lie off the tutor's path (outlined)"
 gains = {"knowing nothing": before, "after the 20 watched steps": after}
-book.figure(pb.plots.asking.gains(world, gains, title=title), "information_gain")
+book.figure(
+    pb.plots.asking.gains(world, gains, seen=watched.states, title=title), "information_gain"
+)
 book.say(
     f"One more action on the watched path is worth {after[watched.states].mean():.2f} bits on "
     f"average. In {world.state_label(after.argmax())} it is worth {after.max():.2f}."
@@ -385,7 +389,7 @@ book.say(
 #   stated confidence, with no sampler.
 # - On the same walks, the linear program's one reward does worse than the posterior mean.
 # - Our tutor notices the smallest difference in value, and can be put anywhere for free. A person
-#   would blur close calls, and those are the questions that active design ends up asking.
+#   would blur close calls, so expect a smaller gain.
 #
 # ## Exercises
 #

@@ -282,8 +282,9 @@ if book.at_defaults:
 # ### Then, the agents
 #
 # Now we watch the heuristic and the four learners of chapter 2. We add the optimal player, and a
-# *patient* Q-learner, trained on the very same reward but with $\gamma = 0.99$. An agent need not
-# be optimal for any reward, so we lower the likelihood's confidence.
+# *patient* Q-learner, trained on the very same reward but with $\gamma = 0.99$ where the others use
+# 0.93. Our model assumes 0.95 for all. An agent need not be optimal for any reward, so we lower the
+# likelihood's confidence.
 
 # %%
 agents = [pb.train(name, env, seed=seed) for name in ("heuristic", *pb.agents.LEARNERS)]

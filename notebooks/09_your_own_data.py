@@ -157,7 +157,8 @@ if book.at_defaults:
     book.say(
         "The example's tutor likes coffee (1), dislikes stairs (−0.6) and noise (−0.3), and is "
         "indifferent to windows. Every interval holds the true weight. The tutor never takes the "
-        "stairs: its detours round them are the evidence."
+        "stairs: its detours round them are the evidence. The coffee is never counted as met, "
+        "because it ends the walk, and the file lists only the cells where a choice was made."
     )
 
 # %% [markdown]
@@ -189,7 +190,7 @@ as_cells = {
     name: [np.column_stack([states % 8, 7 - states // 8]) for states in part]
     for name, part in skated.items()
 }
-title = "On slippery ice, a policy that never varies takes many paths"
+title = "On slippery ice, a policy that never varies takes many paths round the holes"
 book.figure(pb.plots.data.bundles(as_cells, features["hole"][::-1].T, title=title), "frozen_lake")
 if book.at_defaults:
     assert (
@@ -205,13 +206,22 @@ if book.at_defaults:
 
 # %%
 lake_world = pb.irl.toy_text_world(lakes["Slippery ice"], features)
-skater = pb.irl.policy_walk(lake_world, skated["Slippery ice"][:5], seed=seed)
-book.table(skater.summary()[["mean", "5%", "95%"]], "frozen_lake_reward", digits=1)
+models = {"default": pb.irl.DEFAULT_LIKELIHOOD, "epsilon-greedy": pb.irl.EpsilonGreedy(0.05)}
+skaters = {
+    name: pb.irl.policy_walk(lake_world, skated["Slippery ice"][:5], likelihood=model, seed=seed)
+    for name, model in models.items()
+}
+beliefs = pd.concat({name: s.summary() for name, s in skaters.items()}, names=["likelihood"])
+book.table(beliefs[["mean", "5%", "95%"]], "frozen_lake_reward", digits=1)
 if book.at_defaults:
-    assert skater.interval()[0, 0] > 0 > skater.interval()[1, 1]
+    assert all(s.interval()[0, 0] > 0 > s.interval()[1, 1] for s in skaters.values())
+    assert beliefs["5%"]["default", "hole"] > -1 == beliefs["5%"]["epsilon-greedy", "hole"]
 
 # %% [markdown]
-# We can: the goal is good and the holes are bad.
+# Both likelihoods find that the goal is good and the holes are bad. But the default is too sure,
+# and misses the true weight of a hole, −1. It expects a tutor to waver between actions of nearly
+# equal value, which are common on ice, and this skater is a solver that never wavers. For a tutor
+# like that, use `EpsilonGreedy`.
 #
 # ## MiniGrid: an environment with a grid
 #

@@ -92,9 +92,10 @@ with cores(1):
         race(name, "dtaidistance's DTW", seconds(partial(pb.tvs, cells, reach)), seconds(dtw))
 
 # %% [markdown]
-# tslearn's alignment kernel has no band, so the race without one is like for like. dtaidistance
-# gets a window of a fifth of the mean length. It also aligns pairs whose lengths are too far apart
-# for our band, which we skip, so we race it at equal lengths too.
+# tslearn's global alignment kernel (GAK) has no band, so the race without one is like for like.
+# dtaidistance's dynamic time warping (DTW) gets a window of a fifth of the mean length. It also
+# aligns pairs whose lengths are too far apart for our band, which we skip, so we race it at equal
+# lengths too.
 #
 # Most of the gain comes from two things. The local kernel is looked up rather than computed, since
 # a maze has few cells. And 32 pairs run in step, as the lanes of vector instructions.
@@ -135,7 +136,8 @@ with cores(1):
 # ### Inverse RL
 #
 # Here the peer is PolicyWalk as one would write it with care in NumPy. It keeps the last policy and
-# its successor features, and runs policy iteration only when that policy stops being greedy.
+# its successor features (chapter 7's $\mu$), and runs policy iteration only when that policy stops
+# being greedy.
 
 
 # %%
@@ -367,10 +369,11 @@ book.save(growth, "growth.csv")
 book.table(powers, "powers", digits=1)
 
 # %% [markdown]
-# Every pair of trajectories is aligned, and every pair of steps within the band, so the TVS is
-# quadratic in both. The eigenvalues are cubic in the count, and take over at some thousands of
-# trajectories. Beyond that, `pb.diversity.estimate` works from subsamples. Here is the largest
-# exact score that we would wait for, beside the estimate of it.
+# Every pair of trajectories is aligned, and every pair of steps within the band, so the TVS tends
+# to be quadratic in both. At these sizes, fixed costs hide some of that. The eigenvalues are cubic
+# in the count, and take over at some thousands of trajectories. Beyond that,
+# `pb.diversity.estimate` works from subsamples. Here is the largest exact score that we would wait
+# for, beside the estimate of it.
 
 
 # %% tags=["nbval-ignore-output"]
@@ -474,10 +477,11 @@ book.say(
     f"- The alignment kernel is {like_for_like:.0f} times as fast as tslearn's, like for like. "
     f"The narrowest lead of all is {least:.1f} times, in {ratio.idxmin()[0]}.\n"
     f"- The exact TVS of {most:,} trajectories takes {scale['seconds'][0]:.0f} s and "
-    f"{scale['peak MB'][0] / 1e3:.1f} GB. An estimate for {10 * most:,} takes "
+    f"{scale['peak MB'][0] / 1e3:.1f} GB, and their route score {scale['seconds'][3]:.0f} s and "
+    f"{scale['peak MB'][3] / 1e3:.1f} GB. An estimate for {10 * most:,} takes "
     f"{scale['seconds'][2]:.0f} s.\n"
     f"- A second core gives {times['gain'].min():.1f} to {times['gain'].max():.1f} times the "
     f"speed, and an interrupt is heard within {delays.max():.1f} s.\n"
-    "- The lead is greatest on small, discrete worlds. Continuous states need every distance "
+    "- pacbook is fastest on small, discrete worlds. Continuous states need every distance "
     "worked out, and PolicyWalk solves the whole MDP at each new point, so both cost much more."
 )

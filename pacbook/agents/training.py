@@ -32,14 +32,12 @@ _PLANNING: dict[str, dict[str, Any]] = {
 def train(method: str, env: gym.Env, seed: int = 0, **settings: Any) -> Agent:
     """Make an agent for a Pacman env.
 
-    | method | what it does | settings |
-    | --- | --- | --- |
-    | random | any legal move | |
-    | heuristic | flees a near ghost, else walks to the nearest pellet | |
-    | q_learning, sarsa | learn a table by temporal differences | see `Learning` |
-    | value_iteration, policy_iteration | solve the MDP counted from their games | see `Learning` |
-    | expectimax | looks ahead on the true rules | `depth` |
-    | wanderer | expectimax with new tastes in each game | `depth`, `wander` |
+    - "random" makes any legal move.
+    - "heuristic" flees a near ghost, and otherwise walks to the nearest pellet.
+    - "q_learning" and "sarsa" learn a table by temporal differences; see `Learning` for settings.
+    - "value_iteration" and "policy_iteration" solve the MDP counted from their games; likewise.
+    - "expectimax" looks `depth` steps ahead on the true rules.
+    - "wanderer" is expectimax with new tastes in each game, as strong as `wander`.
 
     A method's label, such as "Q-learning", works as its name too.
     """

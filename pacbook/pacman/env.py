@@ -42,20 +42,18 @@ _ONLOOKERS = (
 class PacmanEnv(gym.Env):
     """Eat all the food in a maze while random ghosts roam it, by the Berkeley rules.
 
-    ## Action Space
-    0 North, 1 South, 2 East, 3 West, 4 Stop. A move into a wall is a Stop that costs extra.
+    **Action Space.** 0 North, 1 South, 2 East, 3 West, 4 Stop. A move into a wall is a Stop that
+    costs extra.
 
-    ## Observation Space
-    A dict of arrays, always with `pacman`, his (x, y). docs/pacman.md lists each mode's fields.
+    **Observation Space.** A dict of arrays, always with `pacman`, his (x, y). docs/pacman.md
+    lists each mode's fields.
 
-    ## Rewards
-    See `Rewards`. Each event is paid in the step in which it happens.
+    **Rewards.** See `Rewards`. Each event is paid in the step in which it happens.
 
-    ## Episode End
-    The last pellet or an unscared ghost terminates the episode, and `max_steps` truncates it.
+    **Episode End.** The last pellet or an unscared ghost terminates the episode, and `max_steps`
+    truncates it.
 
-    ## Information
-    `action_mask` (int8, 1 for a legal action), `score` and `is_success`.
+    **Information.** `action_mask` (int8, 1 for a legal action), `score` and `is_success`.
 
     Args:
         layout: "tiny", "small", "medium", the path of a .lay file, or a `Maze`.

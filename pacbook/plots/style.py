@@ -60,7 +60,10 @@ def colour(name: object) -> str:
 def colours(names: Iterable[Any]) -> dict[Any, str]:
     """A colour for each name: agents keep theirs, and the rest share out what is left."""
     fixed = {name: _AGENT_COLOURS.get(_key(name)) for name in names}
-    free = [shade for shade in PALETTE if shade not in fixed.values()] or PALETTE
+    free = [shade for shade in PALETTE if shade not in fixed.values()] or list(PALETTE)
+    if any(fixed.values()):  # so that a newcomer among agents is not taken for an absent one
+        free = [shade for shade in free if shade not in _AGENT_COLOURS.values()] + [INK, *free]
+        free = list(dict.fromkeys(free))
     others = [name for name, shade in fixed.items() if shade is None]
     return {name: shade or free[others.index(name) % len(free)] for name, shade in fixed.items()}
 

@@ -18,16 +18,13 @@ from pacbook.trajectories.collection import Trajectories, as_trajectories
 def time_to_reach(source: Any) -> Reach:
     """The distance between states that the scores use, from whatever describes the world.
 
-    | source | states | distance |
-    | --- | --- | --- |
-    | a Pacman env, a maze, a grid world, a bool array of walls [x, y] | cells | moves |
-    | a MiniGrid env | its `agent_pos` | moves, never through lava |
-    | a toy-text env or its `P` table | indices | moves that can happen |
-    | a square array | indices | as given |
-    | a function of two states | any | as given |
-    | the name of a SciPy metric | vectors | that metric |
-    | `Trajectories`, or a dict of them | discrete | moves that were seen, both ways |
-    | the same | continuous | steps over a neighbour graph |
+    - A Pacman env, a maze, a grid world or a bool array of walls [x, y]: moves between cells.
+    - A MiniGrid env: moves between values of its `agent_pos`, never through lava.
+    - A toy-text env or its `P` table: moves that can happen, between indices.
+    - A square array over indices, or a function of two states: as given.
+    - The name of a SciPy metric: that metric, between vectors.
+    - `Trajectories`, or a dict of them: moves that were seen, taken both ways; between continuous
+      states, steps over a neighbour graph.
 
     Where the two directions differ, the distance is the longer one, so a one-way teleport is no
     short cut. Where only one direction is possible, as into a hole, it is that one. Where neither

@@ -1,13 +1,14 @@
 """Designed maps, the worth of each question, and bundles of routes."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from pacbook.irl.demonstrations import Demonstration
 from pacbook.irl.gridworld import GridWorld
@@ -36,9 +37,13 @@ def lotteries(maps: Mapping[str, GridWorld], *, title: str | None = None) -> Fig
 
 
 def gains(
-    world: GridWorld, beliefs: Mapping[str, np.ndarray], *, title: str | None = None
+    world: GridWorld,
+    beliefs: Mapping[str, np.ndarray],
+    *,
+    seen: Iterable[int] = (),
+    title: str | None = None,
 ) -> Figure:
-    """Each cell's `information_gain` under each named belief, on one colour scale."""
+    """Each cell's `information_gain` under each named belief. The last outlines the states seen."""
     figure, grid = panels(1, len(beliefs), title=title, height=3.8)
     states = np.flatnonzero(~world.mdp.terminal).tolist()
     top = max(bits.max() for bits in beliefs.values())
@@ -49,6 +54,9 @@ def gains(
         for text in ax.texts:
             text.set_color("white" if float(text.get_text()) < 0.55 * top else INK)
         ax.child_axes[0].set_visible(ax is grid[-1])
+    for state in sorted(set(seen)):
+        corner = tuple(world.cells(state) - 0.42)
+        grid[-1].add_patch(Rectangle(corner, 0.84, 0.84, fill=False, ec="white", zorder=3))
     return figure
 
 

@@ -32,7 +32,7 @@ def occupancy(
     np.add.at(visits, tuple(np.concatenate(episodes).T), 1)
     ax = _maze(walls, title, ax)
     image = ax.imshow(
-        np.ma.masked_equal(visits.T, 0) / len(episodes), cmap="magma_r", vmin=0, origin="lower"
+        np.ma.masked_equal(visits.T, 0) / len(episodes), cmap=SEQUENTIAL, vmin=0, origin="lower"
     )
     ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0, 0.025, 1)), label="visits an episode")
     return ax

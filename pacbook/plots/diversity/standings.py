@@ -1,7 +1,6 @@
 """The agents of a comparison, side by side."""
 
-from collections.abc import Mapping, Sequence
-from itertools import cycle
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,9 @@ from matplotlib.figure import Figure
 from pacbook.diversity import Comparison
 from pacbook.diversity.measures import ROUTES, TVS
 from pacbook.intervals import Interval, mean_interval, share_interval
-from pacbook.plots.style import INK, PALETTE, colour, colours, panels, plain
+from pacbook.plots.style import INK, MUTED, PALETTE, colours, panels, plain
 
-_MARKERS = "osD^v<>p"
+_MARKERS = dict(zip((MUTED, INK, *PALETTE), "oXD>v<s^Pp", strict=True))  # a shape for each colour
 _SHADING: dict[str, Any] = {"alpha": 0.18, "lw": 0}
 _QUALITIES = {"win rate": "wins", "return": "returns", "score": "scores", "length": "lengths"}
 
@@ -65,11 +64,12 @@ def frontier(
     figure, cells = panels(1, 2, title=title, height=4.2)
     for ax, quality in zip(cells, ("return", "win rate"), strict=True):
         heights = table[_quality(table, quality)]
-        styles = _styles(table.index.drop(list(path)))
-        styles |= {name: {"color": colour(label), "marker": "o"} for name in path}
+        styles = _styles([*table.index.drop(list(path)), label])
+        line = styles.pop(label)
+        styles |= {name: line | {"label": None} for name in path}
         _points(ax, comparison, ROUTES, quality, styles)
         steps = across[list(path)], heights[list(path)]
-        ax.plot(*steps, "o:", color=colour(label), lw=0.8, ms=4, label=plain(label))
+        ax.plot(*steps, ls=":", lw=0.8, ms=4, **line)
         for name, value in path.items():
             place = across[name], heights[name]
             ax.annotate(f"{value:g}", place, (4, 5), textcoords="offset points", size=8)
@@ -120,10 +120,10 @@ def _interval(values: np.ndarray) -> Interval:
     return share_interval(values) if values.dtype == bool else mean_interval(values)
 
 
-def _styles(names: pd.Index) -> dict[Any, dict[str, Any]]:
+def _styles(names: Iterable[Any]) -> dict[Any, dict[str, Any]]:
     return {
-        name: {"color": shade, "marker": marker, "label": plain(name)}
-        for (name, shade), marker in zip(colours(names).items(), cycle(_MARKERS))
+        name: {"color": shade, "marker": _MARKERS[shade], "label": plain(name)}
+        for name, shade in colours(names).items()
     }
 
 
@@ -147,7 +147,7 @@ def _point(
         return
     ax.hlines(up, row[f"{measure} low"], row[f"{measure} high"], style["color"], lw=1.3)
     ax.vlines(across, *_interval(quality), style["color"], lw=1.3)
-    ax.plot(across, up, ls="", mec="white", mew=0.6, ms=7, **style)
+    ax.plot(across, up, ls="", mec="white", mew=0.6, ms=9, **style)
 
 
 def _bars(
