@@ -30,6 +30,8 @@ output: str = ""  # a folder for this run's figures and tables
 
 # %%
 book = pb.book.Chapter("04_counting_routes", globals())
+if min(episodes, games) < 4:
+    raise ValueError("intervals need episodes and games of 4 or more")
 plots = pb.plots.diversity
 MEASURES = {"TVS": pb.tvs, "route score": pb.route_score}
 

@@ -44,6 +44,9 @@ output: str = ""  # a folder for this run's figures and tables
 book = pb.book.Chapter("09_your_own_data", globals())
 if bool(map_file) != bool(demonstrations):
     raise ValueError("a reward posterior needs both map_file and demonstrations")
+# A half that runs on the example, beside one that runs on your file, is kept out of your report.
+forward = "example" if map_file and not trajectories else "report"
+backward = "example" if trajectories and not map_file else "report"
 
 # %% [markdown]
 # ## A diversity report from a file
@@ -55,7 +58,7 @@ if bool(map_file) != bool(demonstrations):
 source = Path(trajectories or pb.book.example("runs.csv"))
 runs = pb.read_trajectories(source, yaml.safe_load(f"{{{columns}}}"))
 print(f"{source.name}: {runs}")
-book.table(runs[:1].to_frame().head(4), "report/first_rows")
+book.table(runs[:1].to_frame().head(4), f"{forward}/first_rows")
 
 # %% [markdown]
 # `pb.time_to_reach` makes the distance from whatever describes the world. With nothing to go on,
@@ -77,7 +80,7 @@ example_maze = "" if trajectories else str(pb.book.example("warehouse.lay"))
 reach = pb.time_to_reach(described_by(distance or example_maze))
 report = pb.diversity.Comparison(runs, reach, scored=scored, seed=seed)
 print(reach)
-book.table(report.table.loc[:, :"scored episodes"], "report/performance")
+book.table(report.table.loc[:, :"scored episodes"], f"{forward}/performance")
 
 # %% [markdown]
 # The route score counts routes. The TVS also counts differences of pace, and `lengths only` says
@@ -85,18 +88,19 @@ book.table(report.table.loc[:, :"scored episodes"], "report/performance")
 
 # %%
 title = f"The diversity of each agent in {source.name}"
-book.figure(pb.plots.diversity.scores(report, title=title), "report/scores")
+book.figure(pb.plots.diversity.scores(report, title=title), f"{forward}/scores")
 book.table(
-    report.table.filter(regex="^(TVS|lengths only|route score|coverage|entropy)$"), "report/scores"
+    report.table.filter(regex="^(TVS|lengths only|route score|coverage|entropy)$"),
+    f"{forward}/scores",
 )
-book.save(report.table, "report/comparison.json")
+book.save(report.table, f"{forward}/comparison.json")
 
 # %% [markdown]
 # Scores grow with the sample, so we compare agents at a common size `n`, with 95% intervals. An
 # agent needs four scored episodes for that.
 
 # %%
-book.table(report.table.filter(regex="^n$| at n| low| high|rising"), "report/at_common_size")
+book.table(report.table.filter(regex="^n$| at n| low| high|rising"), f"{forward}/at_common_size")
 
 # %% [markdown]
 # A number is easier to trust once we have seen the episodes behind it. The table groups them by
@@ -105,9 +109,9 @@ book.table(report.table.filter(regex="^n$| at n| low| high|rising"), "report/at_
 # %%
 kept = {name: report.runs[name][chosen] for name, chosen in report.chosen.items()}
 title = f"The scored episodes of {source.name}"
-book.figure(pb.plots.data.bundles(kept, reach.walls, title=title), "report/episodes")
+book.figure(pb.plots.data.bundles(kept, reach.walls, title=title), f"{forward}/episodes")
 modes = {name: pb.diversity.modes(part, reach).table.head(5) for name, part in kept.items()}
-book.table(pd.concat(modes, names=["agent"])[["episodes", "share"]], "report/modes")
+book.table(pd.concat(modes, names=["agent"])[["episodes", "share"]], f"{forward}/modes")
 
 # %%
 if book.at_defaults:
@@ -140,12 +144,12 @@ for path, lines in ((map_path, 12), (shown_path, 4)):
 
 # %%
 title = f"The features of {map_path.name}"
-book.figure(pb.plots.irl.world_map(world, title=title), "report/map")
+book.figure(pb.plots.irl.world_map(world, title=title), f"{backward}/map")
 title = f"What {posterior.problem.observations} choices in {shown_path.name} say about the weights"
-book.figure(pb.plots.irl.marginals(posterior, title=title), "report/posterior")
-book.table(posterior.summary().drop(columns=["R-hat", "ESS"]), "report/posterior")
+book.figure(pb.plots.irl.marginals(posterior, title=title), f"{backward}/posterior")
+book.table(posterior.summary().drop(columns=["R-hat", "ESS"]), f"{backward}/posterior")
 book.say(posterior.verdict())
-book.save(posterior, "report/posterior.npz")
+book.save(posterior, f"{backward}/posterior.npz")
 
 # %%
 if book.at_defaults:

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import gymnasium as gym
 import joblib
@@ -319,6 +320,37 @@ breadth = pd.DataFrame(
 book.table(breadth.sort_values("call", kind="stable"), "breadth", digits=1)
 slowest = breadth.loc[breadth["ms"].idxmax()]
 book.say(f"The slowest is {slowest['call']} ({slowest['input']}), at {slowest['ms'] / 1e3:.0f} s.")
+
+# %% [markdown]
+# ### Widgets
+#
+# We move each widget's first slider through new values, or click one of its buttons, and time the
+# redraw in the kernel.
+
+
+# %% tags=["nbval-ignore-output"]
+def sliding(widget: Any) -> list[Callable[[], None]]:
+    slider = next(c for c in widget.children[0].children if "Slider" in type(c).__name__)
+    if hasattr(slider, "options"):
+        return [partial(setattr, slider, "index", index) for index in range(5)]
+    values = [slider.min + slider.step * count for count in range(1, 6)]
+    return [partial(setattr, slider, "value", value) for value in values]
+
+
+player, maze = pb.train("q_learning", small), pb.time_to_reach(small)
+shown, plots = pb.rollout(small, player), pb.plots
+moves = {
+    "play Pacman": [plots.pacman.PlayPacman(small).buttons["West"].click] * 5,
+    "scrub a game": sliding(plots.pacman.scrub(pb.agents.replay(small, player))),
+    "explore the scores": sliding(plots.diversity.explore(shown, maze)),
+    "browse the modes": sliding(
+        plots.diversity.browse_modes(pb.diversity.modes(shown, maze), maze.walls)
+    ),
+    "set the weights": sliding(plots.irl.explore_rewards(world, true)),
+    "be the tutor": [plots.irl.TutorGame(world).moves["DOWN"].click] * 5,
+}
+redraws = {name: np.median([seconds(move, 0) for move in each]) for name, each in moves.items()}
+book.table(1e3 * pd.Series(redraws, name="ms to redraw"), "widgets", digits=0)
 
 # %% [markdown]
 # ## Growth

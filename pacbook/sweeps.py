@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from pacbook.parallel import run_jobs
@@ -21,7 +22,7 @@ def sweep(
     values are a dict, the experiment gets the value and the table shows the key. `seeds=n` means
     0 to n - 1.
     """
-    grid["seed"] = range(seeds) if isinstance(seeds, int) else seeds
+    grid["seed"] = range(seeds) if isinstance(seeds, int | np.integer) else seeds
     axes = [_labelled(name, values) for name, values in grid.items()]
     jobs = [(experiment, dict(zip(grid, point, strict=True))) for point in itertools.product(*axes)]
     tables = run_jobs(_measure, jobs, description="sweep", prefer="processes")

@@ -138,11 +138,17 @@ class Agent:
                 bar.update(finished)
         return _trajectories(game, np.concatenate(chunks), endings)
 
-    def policy(self, env: gym.Env, seed: int = 0) -> Callable[[Any], int]:
-        """A function from observation to action. It reads the game itself, in any mode."""
+    def player(self, env: gym.Env, seed: int = 0) -> Callable[[], int]:
+        """A function that gives the next move in this env. It reads the game itself."""
         pacman = pacman_in(env)
         mind = self._mind(pacman.game, seed)
-        return lambda _: int(_decide(pacman.game, mind, pacman.state[None]).actions[0])
+
+        def next_move() -> int:
+            if pacman.state[engine.WIN] or pacman.state[engine.LOSS]:
+                raise gym.error.ResetNeeded("this env's game is over; call env.reset() first")
+            return int(_decide(pacman.game, mind, pacman.state[None]).actions[0])
+
+        return next_move
 
     def decide(self, game: Game, states: np.ndarray, seed: int = 0) -> Decisions:
         """The agent's choice in each of the engine's states."""

@@ -125,7 +125,7 @@ def _write(result: Any, path: Path) -> None:
         rounded = json.loads(
             text,
             parse_float=lambda word: float(f"{float(word):.6g}"),
-            parse_constant=lambda _: None,
+            parse_constant=lambda word: None if word == "NaN" else word,
         )
         path.write_bytes(json.dumps(rounded, ensure_ascii=False).encode() + b"\n")
     else:

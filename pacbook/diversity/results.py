@@ -106,6 +106,8 @@ class Diversity:
 
         total = len(self)
         size = total // 2 if size is None else size
+        if total < 2:
+            raise ValueError("an interval needs two episodes or more")
         if not 1 <= size <= total // 2 or draws < 2:
             raise ValueError(
                 f"an interval needs 2 or more draws of 1 to half of the {total} episodes, not "

@@ -1,5 +1,6 @@
 """Observed choices: what the tutor did, and where."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -93,6 +94,8 @@ def as_demonstrations(world: Worlds, given: Any) -> list[Demonstration]:
     A `Demonstration` belongs to its own world. Lists of pairs are read in `world`, which may be
     a list with one world for each.
     """
+    if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
+        raise TypeError("a file or a table goes through pb.irl.read_demonstrations first")
     if isinstance(given, Trajectories):
         given = _episodes(world, given)
     items = [given] if isinstance(given, Demonstration) else list(given)

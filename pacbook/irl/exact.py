@@ -9,7 +9,7 @@ from pacbook.irl.evidence import Evidence, gather
 from pacbook.irl.lanes import LANES
 from pacbook.irl.likelihoods import DEFAULT_LIKELIHOOD, Likelihood
 from pacbook.irl.posteriors import ExactPosterior, describe_problem
-from pacbook.irl.priors import LatticePrior, Prior, Uniform
+from pacbook.irl.priors import LatticePrior, Prior, Uniform, lattice_prior
 from pacbook.parallel import run_jobs
 
 MAX_LATTICE_POINTS = 20_000_000
@@ -26,7 +26,7 @@ def exact_posterior(
 ) -> ExactPosterior:
     """The posterior that `policy_walk` samples, given the same arguments, with no sampling."""
     found = as_demonstrations(world, demonstrations)
-    on_lattice = prior.on_lattice(len(found[0].world.feature_names), step)
+    on_lattice = lattice_prior(prior, len(found[0].world.feature_names), step)
     features, levels = on_lattice.log_masses.shape
     states = sum(world.mdp.states for world in {item.world for item in found})
     size, limit = levels**features, min(MAX_LATTICE_POINTS, MAX_POINTS_TIMES_STATES // states)

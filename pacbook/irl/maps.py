@@ -14,6 +14,7 @@ MAX_MAP_BYTES = 4_000_000
 EMPTY, BLOCKED, TERMINAL, START = ".", "#", "!", "@"
 _RESERVED = EMPTY + BLOCKED + TERMINAL + START + ',;:="'
 _SETTING = re.compile(r"([A-Za-z]+)\s*[:=](.*)")
+_MISSPELT = re.compile(r"(?i)((slip|discount|gamma)[a-z_ ]*[\s:=]+[\d.,]+|[\w ]+[:=]\s*0?[.,]\d+)")
 _SETTINGS = ("features", "slip", "discount")
 _LABEL = re.compile(r"([A-Za-z]{1,4})[\s,]*([0-9]{1,6})")
 
@@ -53,8 +54,12 @@ def parse_map(text: str) -> dict[str, Any]:
     for number, raw in enumerate(text.lstrip("\ufeff").splitlines(), 1):
         line = raw.strip()
         setting = _SETTING.fullmatch(line)
-        if setting and ("features" in settings or _looks_like_setting(setting)):
+        if setting and ("features" in settings or setting[1].lower() in _SETTINGS):
             _read_setting(setting[1].lower(), setting[2].strip(" \t,;"), settings, number)
+        elif _MISSPELT.fullmatch(line.rstrip(" \t,;")[:200]):  # or it would pass for a title
+            raise ValueError(
+                f"line {number}: unknown setting {line!r}; write 'slip: 0.1' or 'discount: 0.9'"
+            )
         elif "features" in settings and line.strip(" \t,;"):
             rows.append((number, _split_row(line, number)))
     if "features" not in settings:
@@ -63,11 +68,6 @@ def parse_map(text: str) -> dict[str, Any]:
         raise ValueError("no rows of cells below the 'features:' line")
     names = settings.pop("features")
     return {**_read_cells(rows, list(names)), "feature_names": list(names.values()), **settings}
-
-
-def _looks_like_setting(setting: re.Match[str]) -> bool:
-    """Above the features, other lines are a title, unless they may be a misspelt setting."""
-    return setting[1].lower() in _SETTINGS or bool(re.fullmatch(r"\s*0?[.,][0-9]+", setting[2]))
 
 
 def _read_setting(key: str, value: str, settings: dict[str, Any], line: int) -> None:

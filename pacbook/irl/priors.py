@@ -204,3 +204,10 @@ def _column(parameter: ArrayLike) -> np.ndarray:
 def _check_positive(name: str, value: ArrayLike) -> None:
     if not ((_column(value) > 0) & np.isfinite(_column(value))).all():
         raise ValueError(f"{name} must be positive and finite, not {value!r}")
+
+
+def lattice_prior(prior: Prior, features: int, step: float) -> LatticePrior:
+    """`prior.on_lattice`, for whatever a user gave as the prior."""
+    if not isinstance(prior, Prior):
+        raise TypeError(f"prior is one such as Uniform() or Gaussian(std=0.5), not {prior!r}")
+    return prior.on_lattice(features, step)

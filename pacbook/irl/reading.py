@@ -12,7 +12,7 @@ from pacbook.tables import Table, read_table
 
 _STATE = ("cell", "state", "observation")
 _ACTION = ("action", "move")
-_GROUP = ("demonstration", "demo", "episode", "demonstration_id", "episode_id")
+_GROUP = ("demonstration", "demo", "episode", "trajectory", "demonstration_id", "episode_id")
 _STEP = ("step", "t", "timestep")
 
 

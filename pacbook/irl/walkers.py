@@ -10,7 +10,7 @@ from pacbook.irl.evidence import Evidence, gather, lane_log_likelihood
 from pacbook.irl.lanes import LANES
 from pacbook.irl.likelihoods import Likelihood
 from pacbook.irl.planner import Workspace, solve
-from pacbook.irl.priors import SLACK, LatticePrior, Prior
+from pacbook.irl.priors import SLACK, LatticePrior, Prior, lattice_prior
 from pacbook.jit import compiled
 
 MAX_STORED_WEIGHTS = 100_000_000  # chains x iterations x features
@@ -44,7 +44,7 @@ class Walkers:
     ) -> None:
         self.world = demonstrations[0].world
         self.evidence = gather(demonstrations, likelihood)
-        self.prior = prior.on_lattice(len(self.world.feature_names), step)
+        self.prior = lattice_prior(prior, len(self.world.feature_names), step)
         self._work = self.evidence.workspace()
         self._memo = np.zeros(2**_MEMO_BITS, np.uint64), np.zeros(2**_MEMO_BITS)
 

@@ -86,6 +86,8 @@ class World:
             if set(named) != set(names):
                 raise ValueError(f"weights are for {list(named)}, but the features are {names}")
             weights = np.transpose([named[name] for name in names])
+        if hasattr(weights, "map") and hasattr(weights, "mean"):
+            raise TypeError("give a posterior's .mean or .map as the weights, not the posterior")
         array = np.asarray(weights, dtype=float)
         if array.shape[-1:] != (len(names),):
             raise ValueError(f"weights have shape {array.shape}; give one for each of {names}")

@@ -22,7 +22,7 @@ PARQUET_SUFFIXES = (".parquet", ".pq")
 
 _HEADER_WITHIN = 20_000  # characters
 _MISSING = ["", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL"]
-_PADDING = ' \t\xa0"'
+_PADDING = " \t\xa0"
 _TEXT = (pa.string(), pa.large_string())
 
 
@@ -66,8 +66,10 @@ def _frame_to_arrow(frame: Any) -> pa.Table:
     for _, values in frame.items():
         try:
             columns.append(pa.array(values, from_pandas=True))
-        except (pa.ArrowInvalid, pa.ArrowTypeError):  # a column of mixed types
-            columns.append(pa.array(values.astype("string"), from_pandas=True))
+        except (pa.ArrowInvalid, pa.ArrowTypeError):  # grids of numbers, or mixed types
+            grids = any(isinstance(value, np.ndarray) for value in values)
+            plain = values.map(np.ravel, "ignore") if grids else values.astype("string")
+            columns.append(pa.array(plain, from_pandas=True))
     return pa.table(columns, names=[str(name) for name in frame.columns])
 
 
@@ -203,6 +205,8 @@ def _trimmed(column: pa.Array) -> pa.Array:
     raw = bytes(column.buffers()[2] or b"")
     if any(mark.encode()[-1] in raw for mark in _PADDING):
         column = pc.utf8_trim(column, _PADDING)
+    if b'"' in raw:  # quotation marks that the parser kept, because a space came first
+        column = pc.replace_substring_regex(column, r'^"\s*([^"]*?)\s*"$', r"\1")
     if b"'" in raw:
         column = pc.replace_substring_regex(column, f"^'({FORMULA})", r"\1")
     missing = pc.is_in(column, pa.array(_MISSING))

@@ -1,5 +1,6 @@
 """A table's columns as arrays, with errors that name the line."""
 
+import contextlib
 import re
 from dataclasses import dataclass, replace
 
@@ -76,11 +77,33 @@ class Table:
     def numbers(self, name: str, *, gaps: bool = False) -> np.ndarray:
         """A column of finite floats. With `gaps`, a missing value is NaN instead of an error."""
         try:
-            values = as_numpy(self.columns[name].cast(pa.float64()))
+            values = as_numpy(self.columns[name].cast(pa.float64(), safe=False))
+            self._refuse_grouped_points(name)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             values = self._typed_numbers(name)
         self.require(~np.isinf(values) if gaps else np.isfinite(values), name, "is not finite")
         return values
+
+    def identifiers(self, name: str) -> np.ndarray | None:
+        """A column of digits exactly, with 0 where missing; None for any other column.
+
+        It comes as text where integers would overflow, or would merge values such as 011 and 11.
+        """
+        column = self.columns[name]
+        if pa.types.is_integer(column.type):
+            return as_numpy(column.fill_null(0)).astype(np.int64)
+        if not pa.types.is_string(column.type):
+            return None
+        words = column.drop_null().unique()
+        if self.separator != ";" and _matches(words, r"^-?\d+,-?\d+$").all():
+            cause = "may be a cell or a decimal; write it in brackets, or with a point"
+            self.require(~self.present(name), name, cause)
+        if not _matches(words, r"^\d+$").all():
+            return None
+        with contextlib.suppress(pa.ArrowInvalid):
+            if len(words.cast(pa.int64()).unique()) == len(words):
+                return as_numpy(column.cast(pa.int64()).fill_null(0))
+        return self.text(name)
 
     def holds_vectors(self, name: str) -> bool:
         """Whether a column holds lists, or their text: "(3, 4)" or "[0.1 0.2]"."""
@@ -113,6 +136,15 @@ class Table:
         true, false = (as_numpy(pc.is_in(words, pa.array(known))) for known in (_TRUE, _FALSE))
         self.require(true | false | ~self.present(name), name, "is neither true nor false")
         return np.where(true | false, true, np.nan)
+
+    def _refuse_grouped_points(self, name: str) -> None:
+        """Beside decimal commas in other columns, 1.000 may be a thousand."""
+        if self.separator != ";" or not (points := _matches(self.columns[name], r"\.")).any():
+            return
+        grouped = _matches(self.columns[name], r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
+        others = (_matches(column, r"^[-+]?\d+,\d+$").any() for column in self.columns.values())
+        if (grouped == points).all() and any(others):
+            self.require(~points, name, "may mean thousands or decimals; write it with no point")
 
     def _typed_numbers(self, name: str) -> np.ndarray:
         """Numbers with decimal commas or typographic minus signs."""

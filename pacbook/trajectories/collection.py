@@ -202,7 +202,8 @@ def _arrays(episodes: Iterable[Any], what: str) -> list[np.ndarray]:
         if isinstance(episode, Trajectories):
             raise TypeError("got a list of Trajectories; join them with Trajectories.join")
         try:
-            array = np.asarray(episode)
+            masked = np.ma.is_masked(episode)
+            array = episode.astype(float).filled(np.nan) if masked else np.asarray(episode)
             if array.dtype.kind == "O":
                 array = np.array(array.tolist())
             if array.dtype.kind not in "biufU":

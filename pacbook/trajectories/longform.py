@@ -23,11 +23,11 @@ def read_long(source: Any, columns: Mapping[str, Any]) -> Trajectories:
 
     states = _values(table, roles["state"])[episodes.order]
     counts = episodes.counts
-    # A log of transitions holds each episode's final state in next_state, or next_x and next_y.
-    following = [f"next_{name}" for name in roles["state"]]
-    closed = all(name in table.columns for name in following)
-    if closed:
+    closed = bool(following := roles["next_state"])
+    if closed:  # a log of transitions, which holds each episode's final state only there
         final = _values(table, following, episodes.mask(episodes.last))[episodes.last]
+        if states.dtype.kind == "U":
+            final = table.text(following[0])[episodes.last]
         states = np.insert(
             states.astype(np.result_type(states, final)), np.cumsum(counts), final, 0
         )
@@ -38,7 +38,7 @@ def read_long(source: Any, columns: Mapping[str, Any]) -> Trajectories:
         acting = np.ones(len(table), bool) if closed else episodes.acting(roles["action"][0])
         actions = _values(table, roles["action"], acting)[episodes.order[acting[episodes.order]]]
         fields["actions"] = split(actions, counts - 1)
-    if roles["reward"]:
+    if roles["reward"] and not chosen.get("return"):
         fields["returns"] = episodes.total(roles["reward"][0])
     for field, role in OUTCOME_COLUMNS.items():
         if roles[role] and field not in fields:
@@ -133,6 +133,8 @@ def _values(table: Table, names: list[str], needed: np.ndarray | None = None) ->
         values = np.column_stack([table.numbers(name, gaps=True) for name in names])
     elif table.holds_vectors(names[0]):
         values = table.vectors(names[0])
+    elif (ids := table.identifiers(names[0])) is not None:
+        return ids
     elif table.is_numeric(names[0]):
         values = table.numbers(names[0], gaps=True)
     else:

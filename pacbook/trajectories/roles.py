@@ -11,6 +11,7 @@ USUAL_NAMES = {
     "episode": ("episode", "episode_id", "episode_index", "ep", "trajectory", "trajectory_id"),
     "step": ("step", "t", "timestep", "time_step", "step_id", "step_index"),
     "state": ("state", "observation", "obs"),
+    "next_state": ("next_state", "next_observation", "next_obs", "new_state", "state_next"),
     "action": ("action",),
     "reward": ("reward",),
     "return": ("return", "episode_return"),
@@ -18,9 +19,12 @@ USUAL_NAMES = {
     "success": ("success", "is_success", "win", "won"),
     "fallback_moves": ("fallback_moves",),
 }
-_SEVERAL = ("episode", "state", "action")
+_FAMILIES = ("state", "next_state", "action")
+_SEVERAL = ("episode", *_FAMILIES)
+_TEXTBOOK = {"state": ["s"], "action": ["a"], "reward": ["r"]}
 _NEVER_COORDINATES = re.compile(
-    r"(is_)?(done|terminal|terminated|truncated)|seed|run|index|id|time|timestamp|unnamed_\d+|next_.+"
+    r"(is_)?(done|terminal|terminated|truncated)|seed|run|index|id|time|timestamp|unnamed_\d+"
+    r"|(next|new)_.+|.+_next|(.+_)?(rewards?|return|epsilon|loss|value|prob|lr|steps?)(_.+)?"
 )
 
 
@@ -50,6 +54,8 @@ def find_roles(table: Table, chosen: Mapping[str, list[str]]) -> dict[str, list[
     roles = {role: _usual(role, free) for role in USUAL_NAMES}
     if roles["agent"] and "agent" not in roles["agent"][0] and table.is_numeric(roles["agent"][0]):
         roles["agent"] = []  # a numeric "policy" is more likely a probability than a name
+    if not roles["state"] and {"s", "a", "r"} <= set(free):
+        roles |= _TEXTBOOK | {"next_state": [name for name in free if name in ("s2", "next_s")][:1]}
     roles |= chosen
     if "state" not in chosen and not roles["state"]:
         claimed = {name for role in USUAL_NAMES for name in _usual(role, free)}
@@ -60,7 +66,20 @@ def find_roles(table: Table, chosen: Mapping[str, list[str]]) -> dict[str, list[
                 f"{table.source} has no {role} column; {listing}. "
                 f'Say which it is with columns={{"{role}": name}}'
             )
+    if "next_state" not in chosen:
+        roles["next_state"] = _following(roles["state"], free) or roles["next_state"]
+    if len(roles["next_state"]) not in (0, len(roles["state"])):
+        raise ValueError(
+            f"{table.source}: the next state {roles['next_state']} does not match the state "
+            f'{roles["state"]}. Name its columns, or ignore it with columns={{"next_state": None}}'
+        )
     return roles
+
+
+def _following(state: list[str], free: list[str]) -> list[str]:
+    """Columns named after the state's, such as next_x and next_y."""
+    options = ([form.format(name) for name in state] for form in ("next_{}", "{}_next", "new_{}"))
+    return next((names for names in options if set(names) <= set(free)), [])
 
 
 def _usual(role: str, names: Sequence[str]) -> list[str]:
@@ -70,7 +89,7 @@ def _usual(role: str, names: Sequence[str]) -> list[str]:
             if name in names:
                 return [name]
         family = [name for name in names if re.fullmatch(rf"{stem}_?\d+", name)]
-        if family and role in ("state", "action"):
+        if family and role in _FAMILIES:
             return sorted(family, key=lambda name: (len(name), name))
     return []
 

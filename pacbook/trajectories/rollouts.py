@@ -178,23 +178,22 @@ def _discrete(action: Any, legal: range, step: int) -> int:
 
 
 def _actor(agent: Any, env: gym.Env, seed: int) -> Actor:
-    # Stable-Baselines3's models have a `policy` too, so `predict` is tried first.
     if hasattr(agent, "predict"):
         return _predictor(agent.predict)
-    policy = agent.policy(env, seed) if hasattr(agent, "play") else agent
-    if not callable(policy):
+    if hasattr(agent, "player"):
+        next_move = agent.player(env, seed)
+        return lambda *_: next_move()
+    if not callable(agent):
         raise TypeError(
             "the agent must be a pacbook agent (see pb.train), a function of the observation or "
             f"an object with predict(), not {agent!r}"
         )
     required = [
-        p
-        for p in _parameters(policy).values()
-        if p.default is p.empty and p.kind < p.VAR_POSITIONAL
+        p for p in _parameters(agent).values() if p.default is p.empty and p.kind < p.VAR_POSITIONAL
     ]
     if len(required) == 2:
-        return lambda observation, info, _: policy(observation, info)
-    return lambda observation, _, __: policy(observation)
+        return lambda observation, info, _: agent(observation, info)
+    return lambda observation, _, __: agent(observation)
 
 
 def _predictor(predict: Callable[..., Any]) -> Actor:

@@ -148,3 +148,11 @@ def test_safe_steps_equal_a_brute_force_search():
             answers.add(answer := expected(scene, move))
             assert measured(game.rules, atlas_of(maze), state, move) == answer
     assert answers == set(range(SIGHT + 1))
+
+
+def test_a_player_refuses_a_finished_game():
+    env = gym.make(PACMAN, layout=Maze.parse("%%%%\n%P.%\n%%%%"))
+    next_move, _ = pb.train("heuristic", env).player(env), env.reset()
+    assert env.step(next_move())[2]
+    with pytest.raises(gym.error.ResetNeeded):
+        next_move()

@@ -73,7 +73,7 @@ def test_maps_as_people_save_them(tmp_path, text):
         ("features: a apple\n.,,a", "line 2: a cell is missing"),
         ("features: a apple\n@ @", "two starts, at A1 and A2"),
         ("features: a apple\n# #", "every cell is blocked"),
-        ("slipp: 0.2\nfeatures: a apple\na", "line 1: unknown setting 'slipp'"),
+        ("slipp: 0.2\nfeatures: a apple\na", "line 1: unknown setting 'slipp"),
         ("features: a apple\nslip: 0.7\na", "slip must be from 0 to 0.5"),
         ("features: a apple\ndiscount: 1\na", "discount of at most"),
     ],
@@ -116,3 +116,9 @@ def test_random_maps_have_what_was_asked_for():
     assert not world.mdp.terminal[world.start]
     assert irl.GridWorld.random(seed=1).same_as(irl.GridWorld.random(seed=1))
     assert not irl.GridWorld.random(seed=1).same_as(irl.GridWorld.random(seed=2))
+
+
+@pytest.mark.parametrize("line", ["discount_factor = 0.99", "slip 0.2", "Slip prob: 0", "g: .9"])
+def test_a_misspelt_setting_does_not_pass_for_a_title(line):
+    with pytest.raises(ValueError, match="line 1: unknown setting"):
+        GridWorld.parse(f"{line}\nfeatures: a apple\n@ . a!")

@@ -25,14 +25,14 @@ def test_check_env_passes_without_warnings(mode, settings):
 
 def moments(mode):
     env = gym.make(PACMAN, layout="medium", observation=mode)
-    policy = pb.train("expectimax", env).policy(env)
+    policy = pb.train("expectimax", env).player(env)
     observation, _ = env.reset(seed=1)
     while not env.unwrapped.scene.outcome:
         assert observation in env.observation_space
         assert tuple(observation["pacman"]) == env.unwrapped.position
         scene = env.unwrapped.scene
         yield env.unwrapped.maze, scene, np.floor(scene.ghosts + 0.5).astype(int), observation
-        observation = env.step(policy(observation))[0]
+        observation = env.step(policy())[0]
 
 
 def test_raw_shows_the_scene():

@@ -89,10 +89,10 @@ def test_the_clock_truncates(drawn):
 
 def test_return_equals_score_step_by_step():
     env = gym.make("pacbook/Pacman-v0")
-    policy = pb.train("expectimax", env).with_epsilon(0.2).policy(env)
+    policy = pb.train("expectimax", env).with_epsilon(0.2).player(env)
     for seed in range(10):
         (observation, _), total = env.reset(seed=seed), 0
         while not env.unwrapped.scene.outcome:
-            observation, reward, _, _, info = env.step(policy(observation))
+            observation, reward, _, _, info = env.step(policy())
             total += reward
             assert total == info["score"] == observation["score"][0]

@@ -106,6 +106,9 @@ def test_any_text_is_read_or_refused_by_name(text, header, read):
         ('episode,step,state,note\n1,0,3,"oops\n1,1,4,\n1,2,5,\n', "line 2: a quotation mark"),
         (CLEAN[:-8], "line 6: y is missing"),
         ('episode,step,state\n1,0,"(1, 2)"\n1,1,"(1, 2, 3)"', "line 3: .* is not 2 numbers"),
+        ('episode,step,state\n1,0,"3,1"\n1,1,"3,10"', "line 2: .*a cell or a decimal"),
+        ("episode;step;x;y;reward\n0;0;1,5;1;1.000\n0;1;2;1;-1", "line 2: .*thousands or decimals"),
+        ("episode,step,x,y,next_state\n0,0,1,1,4", "does not match the state"),
         (CLEAN.encode("utf-16"), "save as UTF-8"),
     ],
 )
@@ -125,6 +128,14 @@ def test_a_bad_table_names_the_cause_and_the_place(text, message, read):
         ("episode,t,y,x,value\n0,0,1,2,9", [[2, 1]]),
         ("episode,t,angle,speed,done,note\n0,0,0.5,2,1,fine", [[0.5, 2]]),
         ("episode,t,state,next_state\n0,1,8,9\n0,0,7,8", [7, 8, 9]),
+        ("episode,t,obs,next_observation\n0,0,7,8", [7, 8]),
+        ("episode,t,px,py,px_next,py_next\n0,0,1,2,3,4", [[1, 2], [3, 4]]),
+        ("episode,t,s,a,r,s2\n0,0,7,1,0,8", [7, 8]),
+        ("episode,t,pos_x,pos_y,total_reward,epsilon\n0,0,1,2,9,0.1", [[1, 2]]),
+        ("episode,t,state\n0,0,007\n0,1,012", [7, 12]),
+        ("episode,t,state,next_state\n0,0,011,11\n0,1,11,01", ["011", "11", "01"]),
+        (f"episode,t,state\n0,0,{2**60}\n0,1,{2**60 + 1}", [2**60, 2**60 + 1]),
+        (f"episode,t,state\n0,0,{2**70}\n0,1,{2**70 + 1}", [str(2**70), str(2**70 + 1)]),
     ],
 )
 def test_ways_to_write_a_state(text, states, read):
@@ -199,3 +210,24 @@ def test_a_padded_array_file(tmp_path):
     path.write_bytes(path.read_bytes()[:-4])
     with pytest.raises(ValueError, match="cut off"):
         pb.read_trajectories(path)
+
+
+def test_a_named_return_outranks_the_rewards(read):
+    text = "episode,step,state,reward,G\n0,0,4,1,50\n0,1,5,2,50"
+    assert (read(text)["returns"], read(text, **{"return": "G"})["returns"]) == ([3], [50])
+
+
+def test_quotation_marks_go_only_where_they_enclose_a_value(read):
+    text = 'episode,step,agent,state\n0,0,"a ""b""", "7"'
+    assert (read(text)["agents"], read(text)["states"]) == (['a "b"'], [[7]])
+
+
+@pytest.mark.parametrize("states", [[2**60, 2**60 + 1], [np.eye(40), np.eye(40)[::-1]]])
+def test_a_frames_hashes_and_grids_are_kept_whole(states):
+    runs = pb.read_trajectories(pd.DataFrame({"episode": 0, "step": [0, 1], "obs": states}))
+    assert runs.states[0].ravel().tolist() == np.ravel(states).tolist()
+
+
+def test_a_mask_is_padding():
+    masked, line = np.ma.masked_equal([[0, 1, 2], [1, 2, 2]], 2), 1 - np.eye(3)
+    assert pb.tvs(masked, line).score == pb.tvs([[0, 1], [1]], line).score
