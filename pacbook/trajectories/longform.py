@@ -74,6 +74,7 @@ class _Episodes:
         self.names = keys[0] if keys else np.full(len(self.counts), "0")
         if roles["step"]:
             self._check_steps(steps[self.order])
+            self._check_unbroken(steps)
 
     def _check_steps(self, steps: np.ndarray) -> None:
         later = np.delete(np.arange(len(steps)), self.starts)
@@ -91,6 +92,19 @@ class _Episodes:
                 'columns={"step": None} takes the rows in their order'
             )
             raise ValueError(f"{self.table.place(self.order[wrong])}: episode {name} {cause}")
+
+    def _check_unbroken(self, steps: np.ndarray) -> None:
+        """A slip in one row's agent or episode would cut an episode in two."""
+        ending = np.full(len(steps) + 1, -1)  # by row: the episode that ends just above it
+        ending[self.last + 1] = np.arange(len(self.last))
+        above, openings = ending[self.first], steps[self.first]
+        continues = (above >= 0) & (openings == steps[self.first - 1] + 1)
+        restarting = np.mean(openings == openings.min()) > 0.5  # or one counter runs through all
+        for row in self.first[continues & (restarting | (self.names == self.names[above]))][:1]:
+            raise ValueError(
+                f"{self.table.place(row)}: step {steps[row]:.15g} carries on from the row above, "
+                "but its agent or episode is written differently"
+            )
 
     def mask(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(rows, minlength=len(self.table)) > 0

@@ -121,4 +121,4 @@ def test_random_maps_have_what_was_asked_for():
 @pytest.mark.parametrize("line", ["discount_factor = 0.99", "slip 0.2", "Slip prob: 0", "g: .9"])
 def test_a_misspelt_setting_does_not_pass_for_a_title(line):
     with pytest.raises(ValueError, match="line 1: unknown setting"):
-        GridWorld.parse(f"{line}\nfeatures: a apple\n@ . a!")
+        irl.GridWorld.parse(f"{line}\nfeatures: a apple\n@ . a!")

@@ -109,6 +109,8 @@ def test_any_text_is_read_or_refused_by_name(text, header, read):
         ('episode,step,state\n1,0,"3,1"\n1,1,"3,10"', "line 2: .*a cell or a decimal"),
         ("episode;step;x;y;reward\n0;0;1,5;1;1.000\n0;1;2;1;-1", "line 2: .*thousands or decimals"),
         ("episode,step,x,y,next_state\n0,0,1,1,4", "does not match the state"),
+        ("agent,episode,step,state\nbob,0,0,1\nBob,0,1,2", "line 3: step 1 carries on"),
+        (CLEAN.replace("2,0,1,1", "2a,0,1,1"), "line 3: step 1 carries on"),
         (CLEAN.encode("utf-16"), "save as UTF-8"),
     ],
 )
@@ -231,3 +233,8 @@ def test_a_frames_hashes_and_grids_are_kept_whole(states):
 def test_a_mask_is_padding():
     masked, line = np.ma.masked_equal([[0, 1, 2], [1, 2, 2]], 2), 1 - np.eye(3)
     assert pb.tvs(masked, line).score == pb.tvs([[0, 1], [1]], line).score
+
+
+def test_one_step_counter_may_run_through_the_episodes(read):
+    rows = [f"{agent},{step // 2},{step},7" for agent in "AB" for step in range(4)]
+    assert read("\n".join(["agent,episode,step,state", *rows]))["states"] == [[7, 7]] * 4
