@@ -104,7 +104,8 @@ with cores(1):
 # ### Playing and learning
 #
 # The yardstick is Gymnasium's Taxi, whose step is little more than a table look-up. All times are
-# for 100,000 steps.
+# for 100,000 steps. The contenders take turns for ten rounds, so that a slow spell of the machine
+# cannot favour one.
 
 
 # %%
@@ -123,15 +124,23 @@ def stepping(env: gym.Env, steps: int = 100_000) -> Callable[[], None]:
 
 env = gym.make("pacbook/Pacman-v0", layout="medium", ghosts=2)
 learner = pb.train("q_learning", env, seed=seed)
-played = pb.rollout(env, learner, 2000, seed=seed).lengths.sum()
+contenders = {  # each with the steps that it takes
+    "Taxi's step": (stepping(gym.make("Taxi-v4")), 100_000),
+    "Pacman's env.step": (stepping(env), 100_000),
+    "Q-learning": (partial(pb.train, "q_learning", env, seed), learner.knowledge.visits.sum()),
+}
+for name, agent in {"a learner": learner, "the heuristic": pb.train("heuristic", env)}.items():
+    play = partial(pb.rollout, env, agent, 2000, seed)
+    contenders[f"rollouts of {name}"] = play, play().lengths.sum()
 
 with cores(1):
-    taxi = seconds(stepping(gym.make("Taxi-v4")), budget=4)
-    race("Pacman's env.step", "Taxi's step", seconds(stepping(env), budget=4), taxi)
-    rolling = seconds(lambda: pb.rollout(env, learner, 2000, seed=seed))
-    race("rollouts", "Taxi's step", rolling * 1e5 / played, taxi)
-    training = seconds(lambda: pb.train("q_learning", env, seed=seed), budget=4)
-    race("Q-learning", "Taxi's step", training * 1e5 / learner.knowledge.visits.sum(), taxi)
+    rounds = pd.DataFrame(
+        {name: 1e5 * seconds(work, 0.3) / steps for name, (work, steps) in contenders.items()}
+        for _ in range(10)
+    )
+best = rounds.min()
+for name, ours in best.drop("Taxi's step").items():
+    race(name, "Taxi's step", ours, best["Taxi's step"])
 
 # %% [markdown]
 # ### Inverse RL
