@@ -521,7 +521,7 @@ book.say(
     f"{scale['peak MB'][0] / 1e3:.1f} GB, and their route score {scale['seconds'][3]:.0f} s and "
     f"{scale['peak MB'][3] / 1e3:.1f} GB. An estimate for {10 * most:,} takes "
     f"{scale['seconds'][2]:.0f} s.\n"
-    f"- A second core gives {times['gain'].min():.1f} to {times['gain'].max():.1f} times the "
+    f"- A second core gives at least {times['gain'].min():.1f} times the "
     f"speed, and an interrupt is heard within {delays.max():.1f} s.\n"
     "- pacbook is fastest on small, discrete worlds. Continuous states need every distance "
     "worked out, and PolicyWalk solves the whole MDP at each new point, so both cost much more."
