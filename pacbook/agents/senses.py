@@ -46,7 +46,7 @@ class Atlas(NamedTuple):
     distances: np.ndarray
     threats: np.ndarray  # [cell * ACTIONS + heading]: such a ghost's `danger_words`
     nearby: np.ndarray  # the pellets, nearest first
-    crossings: np.ndarray  # [the same, Pacman's cell]: the trial walks that it can cut off
+    crossings: np.ndarray  # [a row of `threats`, Pacman's cell]: the walks that it can cut off
     items: np.ndarray  # each item's cell
     danger: np.ndarray  # bit t, if a ghost could kill Pacman as he enters the cell at step t
     danger_words: np.ndarray  # the same memory, four cells a word
@@ -78,7 +78,9 @@ def _tables(maze: Maze) -> tuple[np.ndarray, ...]:
     _trace_ghosts(rules, threats)
     threats |= threats << 1 & _STEPS  # Pacman moves first, so he meets last step's ghost too
     distances, crossings = np.ascontiguousarray(distances), np.zeros_like(threats)
-    _try_walks(rules, distances, threats, crossings)
+    walks = np.zeros((cells, 4 * _WALKS, SIGHT), dtype=np.uint16)
+    _sample_walks(rules, walks)
+    _cross_walks(walks, distances, threats, crossings)
     return distances, threats, np.ascontiguousarray(nearby), crossings, game.items
 
 
@@ -98,24 +100,33 @@ def _trace_ghosts(rules: Rules, threats: np.ndarray) -> None:
 
 
 @kernel
-def _try_walks(
-    rules: Rules, distances: np.ndarray, threats: np.ndarray, crossings: np.ndarray
-) -> None:
-    """Set bit 4 x walk + opening where a ghost can cut off that walk from that cell.
+def _sample_walks(rules: Rules, walks: np.ndarray) -> None:
+    """Fill [cell, 4 x walk + opening, step].
 
     The walks differ in whether they take the first or the last way on, early and late.
     """
+    for start in range(len(walks)):
+        for trial in range(4 * _WALKS):
+            cell, move = start, trial & 3
+            for time in range(SIGHT):
+                cell = walks[start, trial, time] = rules.cells[cell, move]
+                last = trial >> 2 + 2 * time // SIGHT & 1
+                move = pick(onward(rules, cell, move), last * 0xFFFFFFFF)
+
+
+@kernel
+def _cross_walks(
+    walks: np.ndarray, distances: np.ndarray, threats: np.ndarray, crossings: np.ndarray
+) -> None:
+    """Set a bit for each of a cell's walks that a ghost can cut off."""
     for row in range(len(threats)):
-        for start in range(len(distances)):
-            if distances[row // ACTIONS, start] > _IN_RANGE:
-                continue
-            for bit in range(4 * _WALKS):
-                cell, move = start, bit & 3
-                for time in range(SIGHT):
-                    cell = rules.cells[cell, move]
-                    crossings[row, start] |= (threats[row, cell] >> time + 1 & 1) << bit
-                    last = bit >> 2 + 2 * time // SIGHT & 1
-                    move = pick(onward(rules, cell, move), last * 0xFFFFFFFF)
+        for start in range(len(walks)):
+            if distances[row // ACTIONS, start] <= _IN_RANGE:
+                for trial in range(4 * _WALKS):
+                    met = 0
+                    for time in range(SIGHT):
+                        met |= threats[row, walks[start, trial, time]] & 2 << time
+                    crossings[row, start] |= (met > 0) << trial
 
 
 @inlined
