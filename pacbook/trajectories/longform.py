@@ -145,6 +145,11 @@ def _values(table: Table, names: list[str], needed: np.ndarray | None = None) ->
         table.require(present if needed is None else present | ~needed, name, "is missing")
     if len(names) > 1:
         values = np.column_stack([table.numbers(name, gaps=True) for name in names])
+        if (abs(values) > 2**53).any():  # floats would merge hashes and bitmasks
+            columns = [table.identifiers(name) for name in names]
+            exact = [ids for ids in columns if ids is not None and ids.dtype.kind == "i"]
+            if len(exact) == len(names):
+                return np.column_stack(exact)
     elif table.holds_vectors(names[0]):
         values = table.vectors(names[0])
     elif (ids := table.identifiers(names[0])) is not None:

@@ -238,3 +238,8 @@ def test_a_mask_is_padding():
 def test_one_step_counter_may_run_through_the_episodes(read):
     rows = [f"{agent},{step // 2},{step},7" for agent in "AB" for step in range(4)]
     assert read("\n".join(["agent,episode,step,state", *rows]))["states"] == [[7, 7]] * 4
+
+
+def test_a_bitmask_beside_other_coordinates_is_kept_whole(read):
+    text = f"episode,step,cell,food\n0,0,3,{2**54}\n0,1,3,{2**54 + 1}"
+    assert read(text)["states"] == [[[3, 2**54], [3, 2**54 + 1]]]
