@@ -180,7 +180,7 @@ def _discrete(action: Any, legal: range, step: int) -> int:
 def _actor(agent: Any, env: gym.Env, seed: int) -> Actor:
     if hasattr(agent, "predict"):
         return _predictor(agent.predict)
-    if hasattr(agent, "player"):
+    if hasattr(agent, "play"):
         next_move = agent.player(env, seed)
         return lambda *_: next_move()
     if not callable(agent):
