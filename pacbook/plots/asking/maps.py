@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
@@ -46,13 +47,10 @@ def gains(
     """Each cell's `information_gain` under each named belief. The last outlines the states seen."""
     figure, grid = panels(1, len(beliefs), title=title, height=3.8)
     states = np.flatnonzero(~world.mdp.terminal).tolist()
-    top = max(bits.max() for bits in beliefs.values())
+    scale = Normalize(0, max(bits.max() for bits in beliefs.values()))
     for (name, bits), ax in zip(beliefs.items(), grid, strict=True):
         by_cell = {state: bits[state] for state in states}
-        cell_heatmap(world, by_cell, label="expected bits", title=name, ax=ax)
-        ax.images[-1].set_clim(0, top)
-        for text in ax.texts:
-            text.set_color("white" if float(text.get_text()) < 0.55 * top else INK)
+        cell_heatmap(world, by_cell, label="expected bits", scale=scale, title=name, ax=ax)
         ax.child_axes[0].set_visible(ax is grid[-1])
     for state in sorted(set(seen)):
         corner = tuple(world.cells(state) - 0.42)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import CenteredNorm, to_rgb
+from matplotlib.colors import CenteredNorm, Normalize, to_rgb
 
 from pacbook.irl.demonstrations import Demonstration
 from pacbook.irl.gridworld import MOVES, GridWorld
@@ -127,6 +127,7 @@ def cell_heatmap(
     by_cell: Mapping[Any, float],
     *,
     label: str,
+    scale: Normalize | None = None,
     title: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -136,7 +137,7 @@ def cell_heatmap(
     heights = np.full(world.shape, np.nan)
     for cell, height in dict(by_cell).items():
         heights[tuple(world.cells(world.state_index(cell)))] = height
-    image = ax.imshow(heights.T, SEQUENTIAL, origin="lower", zorder=2.5)
+    image = ax.imshow(heights.T, SEQUENTIAL, scale, origin="lower", zorder=2.5)
     ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=plain(label))
     digits = 1 if np.nanmax(np.abs(heights)) >= 1 else 2
     for x, y in np.argwhere(np.isfinite(heights)):
