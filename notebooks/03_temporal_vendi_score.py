@@ -271,7 +271,7 @@ if book.at_defaults:
 # %%
 title = headline("Q-learning goes everywhere, and most through two junctions", f"{focus}'s visits")
 book.figure(plots.occupancy(kept[focus], reach.walls, title=title), "occupancy_heatmap")
-title = headline("Its games take the same corridors at different times", f"{focus}'s games")
+title = headline("Q-learning's games open alike, and then part ways", f"{focus}'s games")
 book.figure(plots.overlay(kept[focus], reach.walls, title=title), "trajectory_overlay")
 
 # %% [markdown]

@@ -73,7 +73,7 @@ def test_maps_as_people_save_them(tmp_path, text):
         ("features: a apple\n.,,a", "line 2: a cell is missing"),
         ("features: a apple\n@ @", "two starts, at A1 and A2"),
         ("features: a apple\n# #", "every cell is blocked"),
-        ("slipp: 0.2\nfeatures: a apple\na", "line 1: unknown setting 'slipp"),
+        ("slipp: 0.2\nfeatures: a apple\na", "line 1: unknown setting 'slipp: 0.2'"),
         ("features: a apple\nslip: 0.7\na", "slip must be from 0 to 0.5"),
         ("features: a apple\ndiscount: 1\na", "discount of at most"),
     ],
