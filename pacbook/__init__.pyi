@@ -14,8 +14,8 @@ from .diversity import compare as compare
 from .diversity import route_score as route_score
 from .diversity import tvs as tvs
 from .diversity import vendi_score as vendi_score
+from .io.reading import read_trajectories as read_trajectories
 from .reach import time_to_reach as time_to_reach
 from .sweeps import sweep as sweep
 from .trajectories import Trajectories as Trajectories
-from .trajectories import read_trajectories as read_trajectories
 from .trajectories import rollout as rollout

@@ -15,7 +15,7 @@ from pacbook.agents.encodings import ENCODINGS, exits_in_words
 from pacbook.agents.planner import MAX_DEPTH, new_search
 from pacbook.agents.senses import atlas_of
 from pacbook.agents.table import build_table, empty_table
-from pacbook.files import PathLike, load_archive, save_archive
+from pacbook.io.files import PathLike, load_archive, save_archive
 from pacbook.mdp import MDP
 from pacbook.pacman import engine
 from pacbook.pacman.env import is_plain, pacman_in

@@ -20,7 +20,7 @@ from PIL import Image
 from pacbook.book import parameters, project
 from pacbook.book.execution import execute
 from pacbook.book.project import BuildError
-from pacbook.files import atomic
+from pacbook.io.files import atomic
 from pacbook.parallel import run_jobs
 
 

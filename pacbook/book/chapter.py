@@ -12,7 +12,7 @@ import pandas as pd
 from IPython.display import display
 
 from pacbook.book import parameters, project
-from pacbook.files import FORMULA, atomic
+from pacbook.io.files import FORMULA, atomic
 from pacbook.plots import style
 
 _DPI = 130

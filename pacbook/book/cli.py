@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from pacbook.book.building import build
 from pacbook.book.project import BuildError
-from pacbook.files import read_text
+from pacbook.io.files import read_text
 
 MAX_PARAMETER_FILE_BYTES = 1_000_000
 

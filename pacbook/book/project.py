@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from pacbook.files import atomic
+from pacbook.io.files import atomic
 
 _IN_WHEEL = Path(__file__).with_name("shipped")
 SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).resolve().parents[2]

@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import spsolve
 
+from pacbook.mdp.backups import optimal_sweep, policy_sweeps
 from pacbook.mdp.model import MDP
-from pacbook.mdp.sweeps import optimal_sweep, policy_sweeps
 from pacbook.progress import progress
 
 TIE = 1e-9  # actions this close, as a share of the largest value, are equally good

@@ -9,7 +9,7 @@ import gymnasium as gym
 import numba
 import numpy as np
 
-from pacbook.files import PathLike
+from pacbook.io.files import PathLike
 from pacbook.pacman.engine import (
     ACTIONS,
     PACMAN,

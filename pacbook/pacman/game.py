@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pacbook.files import PathLike
+from pacbook.io.files import PathLike
 from pacbook.pacman import engine
 from pacbook.pacman.engine import ACTIONS, EXITS, ITEM, STOP, Rules, X, Y
 from pacbook.pacman.maze import Cell, Maze

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from pacbook.files import PathLike, read_text
+from pacbook.io.files import PathLike, read_text
 
 MAX_SIDE = 256
 MAX_GHOSTS = 16

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from pacbook.mdp.toytext import Model
 from pacbook.reach.base import Measure, Reach, largest_finite, longer_way, look_up
 from pacbook.reach.visits import Visits, used
-from pacbook.toytext import Model
 
 MAX_GRID_CELLS = 4_000_000
 KEPT_TABLE_NODES = 1_000  # up to here, all pairs are solved once and kept

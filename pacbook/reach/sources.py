@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from pacbook.mdp.toytext import read_model
 from pacbook.reach.base import Indexed, Reach
 from pacbook.reach.direct import FunctionReach, MatrixReach, MetricReach
 from pacbook.reach.estimated import NeighbourReach, ObservedReach
 from pacbook.reach.graphs import GridReach, ModelReach
 from pacbook.reach.minigrid import MiniGridReach
 from pacbook.reach.visits import Visits
-from pacbook.toytext import read_model
 from pacbook.trajectories.collection import Trajectories, as_trajectories
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbook.files import PathLike
+from pacbook.io.files import PathLike
 from pacbook.trajectories.limits import check_size
 
 if TYPE_CHECKING:
@@ -147,13 +147,13 @@ class Trajectories:
 
     def to_frame(self) -> "pd.DataFrame":
         """The long table that `read_trajectories` reads: a row for each state."""
-        from pacbook.trajectories.storage import long_table
+        from pacbook.io.storage import long_table
 
         return long_table(self)
 
     def save(self, path: PathLike) -> None:
         """Save whole to a versioned .npz file, or as a long table to .csv or .parquet."""
-        from pacbook.trajectories.storage import save
+        from pacbook.io.storage import save
 
         save(self, path)
 

@@ -8,7 +8,7 @@ import pacbook as pb
 from pacbook.agents import LABELS, LEARNERS
 from pacbook.agents.replays import engine_states
 from pacbook.agents.senses import SIGHT, atlas_of, doubtful_exits, safe_steps
-from pacbook.files import load_archive, save_archive
+from pacbook.io.files import load_archive, save_archive
 from pacbook.pacman import Maze, engine
 from pacbook.pacman.game import MOVES
 

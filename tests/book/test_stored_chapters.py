@@ -41,7 +41,7 @@ def test_outputs_are_stored_and_free_of_errors_and_warnings(source):
 def test_figures_and_results_are_those_that_the_chapter_wrote(source, checkout):
     homes = checkout / "figures" / source.stem, checkout / "data" / "results" / source.stem
     present = {path for home in homes for path in home.rglob("*") if path.is_file()}
-    assert present == {checkout / name for name in stored(source).metadata.pacbook.files}
+    assert present == {checkout / name for name in stored(source).metadata.pacbook.io.files}
 
 
 @each_chapter

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from pacbook import irl
-from pacbook.irl.demonstrations import as_demonstrations
+from pacbook.irl.model.demonstrations import as_demonstrations
 
 CLEAN = "demonstration,step,cell,action\n1,0,D7,DOWN\n1,1,C7,LEFT\n2,0,E2,DOWN\n"
 PAIRS = [[("D7", "DOWN"), ("C7", "LEFT")], [("E2", "DOWN")]]

@@ -6,7 +6,7 @@ import pytest
 from arviz_stats.base import array_stats
 
 from pacbook import irl
-from pacbook.irl import walkers
+from pacbook.irl.inference import walkers
 
 PRIORS = [
     irl.Uniform(),

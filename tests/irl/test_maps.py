@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pacbook import irl
-from pacbook.irl.maps import cell_label, parse_label
+from pacbook.irl.model.maps import cell_label, parse_label
 
 CLEAN = "features: c coffee, s steep stairs\nslip: 0.05\n@ s c!\n. # cs\n"
 

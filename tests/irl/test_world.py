@@ -9,7 +9,7 @@ from scipy import sparse
 
 import pacbook as pb
 from pacbook import irl
-from pacbook.irl import elimination
+from pacbook.irl.inference import elimination
 from pacbook.mdp import MDP, value_iteration
 
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import entr
 
+from pacbook.checks import whole
 from pacbook.irl.asking.interviews import Interview, Person
-from pacbook.irl.checks import whole
-from pacbook.irl.demonstrations import Demonstration
-from pacbook.irl.likelihoods import DEFAULT_LIKELIHOOD, Likelihood
-from pacbook.irl.priors import Prior, Uniform
-from pacbook.irl.sampling import policy_walk
-from pacbook.irl.tutor import Tutor
-from pacbook.irl.world import Weights, World
+from pacbook.irl.inference.sampling import policy_walk
+from pacbook.irl.model.demonstrations import Demonstration
+from pacbook.irl.model.likelihoods import DEFAULT_LIKELIHOOD, Likelihood
+from pacbook.irl.model.priors import Prior, Uniform
+from pacbook.irl.model.tutor import Tutor
+from pacbook.irl.model.world import Weights, World
 from pacbook.progress import progress
 
 if TYPE_CHECKING:

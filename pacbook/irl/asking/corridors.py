@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from pacbook.checks import whole, within
 from pacbook.irl.asking.interviews import Interview, Person, joined
 from pacbook.irl.asking.lotteries import MAX_CONFIDENCE, MAX_ERROR
 from pacbook.irl.asking.preferences import Comparison, Preferences, from_comparisons
-from pacbook.irl.checks import whole, within
-from pacbook.irl.demonstrations import Demonstration, as_demonstrations
-from pacbook.irl.gridworld import ACTIONS, FEATURES, GridWorld
-from pacbook.irl.tutor import Tutor
-from pacbook.irl.world import World
+from pacbook.irl.model.demonstrations import Demonstration, as_demonstrations
+from pacbook.irl.model.gridworld import ACTIONS, FEATURES, GridWorld
+from pacbook.irl.model.tutor import Tutor
+from pacbook.irl.model.world import World
 from pacbook.mdp import MDP
 from pacbook.progress import progress
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pacbook.intervals import share_interval
-from pacbook.irl.demonstrations import as_demonstrations
-from pacbook.irl.gridworld import MOVES, GridWorld
-from pacbook.irl.world import Weights
+from pacbook.irl.model.demonstrations import as_demonstrations
+from pacbook.irl.model.gridworld import MOVES, GridWorld
+from pacbook.irl.model.world import Weights
 from pacbook.mdp import optimal_actions
 
 

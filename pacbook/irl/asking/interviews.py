@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pacbook.irl.demonstrations import Demonstration
-from pacbook.irl.gridworld import FEATURES
-from pacbook.irl.tutor import Tutor
-from pacbook.irl.world import World
+from pacbook.irl.model.demonstrations import Demonstration
+from pacbook.irl.model.gridworld import FEATURES
+from pacbook.irl.model.tutor import Tutor
+from pacbook.irl.model.world import World
 from pacbook.progress import progress
 
 

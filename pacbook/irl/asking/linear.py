@@ -10,10 +10,10 @@ from scipy.special import xlogy
 
 from pacbook.irl.asking.preferences import Preferences
 from pacbook.irl.asking.votes import count_actions
-from pacbook.irl.demonstrations import Worlds, as_demonstrations
-from pacbook.irl.evidence import log_likelihood
-from pacbook.irl.likelihoods import EpsilonGreedy
-from pacbook.irl.world import World
+from pacbook.irl.inference.evidence import log_likelihood
+from pacbook.irl.model.demonstrations import Worlds, as_demonstrations
+from pacbook.irl.model.likelihoods import EpsilonGreedy
+from pacbook.irl.model.world import World
 from pacbook.mdp import greedy, optimal_actions
 from pacbook.progress import progress
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pacbook.checks import within
 from pacbook.irl.asking.estimates import Estimate, estimate_error, estimate_slip
 from pacbook.irl.asking.interviews import Interview, Person, joined
 from pacbook.irl.asking.preferences import Comparison, Preferences, from_comparisons
-from pacbook.irl.checks import within
-from pacbook.irl.demonstrations import Demonstration
-from pacbook.irl.gridworld import FEATURES, GridWorld
-from pacbook.irl.likelihoods import EpsilonGreedy
-from pacbook.irl.tutor import Tutor
+from pacbook.irl.model.demonstrations import Demonstration
+from pacbook.irl.model.gridworld import FEATURES, GridWorld
+from pacbook.irl.model.likelihoods import EpsilonGreedy
+from pacbook.irl.model.tutor import Tutor
 from pacbook.progress import progress
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbook.irl.priors import SLACK, Prior, Uniform
+from pacbook.irl.model.priors import SLACK, Prior, Uniform
 
 Relation = Literal[">", ">=", "="]
 Comparison = tuple[int | None, Relation, int | None]  # features by number; None is bare ground

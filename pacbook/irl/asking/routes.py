@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pacbook.irl.checks import whole
-from pacbook.irl.tutor import MAX_STEPS
-from pacbook.irl.world import Weights, World
+from pacbook.checks import whole
+from pacbook.irl.model.tutor import MAX_STEPS
+from pacbook.irl.model.world import Weights, World
 
 
 def likeliest_routes(

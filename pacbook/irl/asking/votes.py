@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.optimize import differential_evolution
 
+from pacbook.checks import whole
 from pacbook.irl.asking.interviews import Interview, Person
-from pacbook.irl.checks import whole
-from pacbook.irl.demonstrations import Demonstration, Worlds, as_demonstrations
-from pacbook.irl.losses import policy_loss
-from pacbook.irl.priors import lattice
-from pacbook.irl.tutor import MAX_STEPS, Tutor
-from pacbook.irl.world import World
+from pacbook.irl.model.demonstrations import Demonstration, Worlds, as_demonstrations
+from pacbook.irl.model.losses import policy_loss
+from pacbook.irl.model.priors import lattice
+from pacbook.irl.model.tutor import MAX_STEPS, Tutor
+from pacbook.irl.model.world import World
 from pacbook.progress import progress
 
 _POPULATION_PER_FEATURE = 24

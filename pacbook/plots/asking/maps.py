@@ -11,8 +11,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from pacbook.irl.demonstrations import Demonstration
-from pacbook.irl.gridworld import GridWorld
+from pacbook.irl.model.demonstrations import Demonstration
+from pacbook.irl.model.gridworld import GridWorld
 from pacbook.plots.irl import cell_heatmap, world_map
 from pacbook.plots.style import INK, PALETTE, panels
 

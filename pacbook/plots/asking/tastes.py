@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from pacbook.irl.posteriors import Posterior
+from pacbook.irl.inference.posteriors import Posterior
 from pacbook.plots.style import MUTED, colours, panels, plain
 
 

@@ -8,7 +8,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from pacbook.irl.posteriors import ExactPosterior, Posterior, SampledPosterior
+from pacbook.irl.inference.posteriors import ExactPosterior, Posterior, SampledPosterior
 from pacbook.plots.style import INK, MUTED, PALETTE, axes, panels, plain
 
 _TRUTH = PALETTE[1]

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 
-from pacbook.irl.demonstrations import Demonstration
-from pacbook.irl.gridworld import ACTIONS, MOVES, GridWorld
-from pacbook.irl.maps import cell_label
-from pacbook.irl.sampling import policy_walk
-from pacbook.irl.world import Weights
+from pacbook.irl.inference.sampling import policy_walk
+from pacbook.irl.model.demonstrations import Demonstration
+from pacbook.irl.model.gridworld import ACTIONS, MOVES, GridWorld
+from pacbook.irl.model.maps import cell_label
+from pacbook.irl.model.world import Weights
 from pacbook.plots.irl.beliefs import marginals
 from pacbook.plots.irl.worlds import feature_looks, policy, tint
 from pacbook.plots.live import Picture, live

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import CenteredNorm, Normalize, to_rgb
 
-from pacbook.irl.demonstrations import Demonstration
-from pacbook.irl.gridworld import MOVES, GridWorld
-from pacbook.irl.maps import row_label
-from pacbook.irl.world import Weights
+from pacbook.irl.model.demonstrations import Demonstration
+from pacbook.irl.model.gridworld import MOVES, GridWorld
+from pacbook.irl.model.maps import row_label
+from pacbook.irl.model.world import Weights
 from pacbook.mdp import greedy
 from pacbook.plots import grid
 from pacbook.plots.style import DIVERGING, INK, MUTED, PALETTE, SEQUENTIAL, axes, plain

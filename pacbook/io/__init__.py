@@ -1,0 +1,1 @@
+"""Files: one table reader, one vocabulary of column names, and one versioned store."""

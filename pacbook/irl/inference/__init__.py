@@ -1,0 +1,1 @@
+"""From demonstrations to a posterior: the samplers, the exact sum and annealing."""

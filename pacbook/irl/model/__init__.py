@@ -1,0 +1,1 @@
+"""What inference assumes: worlds, maps, demonstrations, tutors and priors."""
