@@ -35,6 +35,9 @@ def read_long(source: Any, columns: Mapping[str, Any]) -> Trajectories:
         counts = counts + 1
 
     fields: dict[str, Any] = {"names": episodes.names, "agents": episodes.agents}
+    for role in ("condition", "training_run"):
+        for name in roles[role]:
+            fields[f"{role}s"] = table.text(name)[episodes.first]
     if roles["action"] and (counts > 1).any():
         acting = np.ones(len(table), bool) if closed else episodes.acting(roles["action"][0])
         actions = _values(table, roles["action"], acting)[episodes.order[acting[episodes.order]]]
@@ -55,7 +58,10 @@ class _Episodes:
 
     def __init__(self, table: Table, roles: dict[str, list[str]]) -> None:
         self.table = table
-        labelled = [_ranked(table, name) for name in roles["agent"] + roles["episode"]]
+        labelled = [
+            _ranked(table, name)
+            for name in roles["agent"] + roles["training_run"] + roles["episode"]
+        ]
         group = np.zeros(len(table), dtype=np.int64)
         for labels, ranks in labelled:
             if group.max() > len(table):  # renumber, so that the product cannot overflow
@@ -70,6 +76,7 @@ class _Episodes:
 
         keys = [labels[ranks[self.first]] for labels, ranks in labelled]
         self.agents = keys.pop(0) if roles["agent"] else None
+        keys = keys[len(roles["training_run"]) :]
         if len(keys) > 1:
             keys = [np.array(["/".join(parts) for parts in zip(*keys, strict=True)])]
         self.names = keys[0] if keys else np.full(len(self.counts), "0")

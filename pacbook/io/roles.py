@@ -8,6 +8,8 @@ from pacbook.io.table import Table, column_name
 
 USUAL_NAMES = {
     "agent": ("agent", "agent_name", "policy", "algorithm", "algo", "method"),
+    "training_run": ("training_run", "training_seed"),
+    "condition": ("condition", "layout", "task", "env_seed"),
     "episode": ("episode", "episode_id", "episode_index", "ep", "trajectory", "trajectory_id"),
     "step": ("step", "t", "timestep", "time_step", "step_id", "step_index"),
     "state": ("state", "observation", "obs"),

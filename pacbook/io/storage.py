@@ -12,7 +12,7 @@ from pacbook.trajectories.limits import check_size
 if TYPE_CHECKING:
     import pandas as pd
 
-_KIND, _VERSION = "set of trajectories", 1
+_KIND, _VERSION = "set of trajectories", 2
 # The long table's column for each field that has one value an episode.
 OUTCOME_COLUMNS = {
     "returns": "return",
@@ -68,6 +68,9 @@ def long_table(runs: Trajectories) -> "pd.DataFrame":
     # Joined or resampled sets may repeat a name, and two episodes would then read back as one.
     named = runs.names is not None and len(set(zip(agents, runs.names, strict=True))) == len(runs)
     table: dict[str, Any] = {} if runs.agents is None else {"agent": agents.repeat(counts)}
+    for name, labels in (("training_run", runs.training_runs), ("condition", runs.conditions)):
+        if labels is not None:
+            table[name] = labels.repeat(counts)
     table["episode"] = np.repeat(runs.names if named else np.arange(len(runs)), counts)  # type: ignore[arg-type]
     table["step"] = np.arange(ends[-1]) - np.repeat(ends - counts, counts)
     states = _joined(runs.states)

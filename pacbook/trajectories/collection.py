@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, fields, replace
 from html import escape
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +37,8 @@ class Trajectories:
     agents: np.ndarray | None = None
     names: np.ndarray | None = None
     coordinates: tuple[str, ...] = ()
+    conditions: np.ndarray | None = None
+    training_runs: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         check_size(len(self.states))
@@ -113,12 +115,19 @@ class Trajectories:
             return {"agent": self}
         return {str(name): self[self.agents == name] for name in dict.fromkeys(self.agents)}
 
+    def by_training_run(self) -> dict[str, "Trajectories"]:
+        """Each training run's episodes. Unlabelled episodes are those of one run, "0"."""
+        if self.training_runs is None:
+            return {"0": self}
+        labels = self.training_runs
+        return {str(label): self[labels == label] for label in dict.fromkeys(labels)}
+
     @staticmethod
     def join(parts: Mapping[str, Any] | Iterable[Any]) -> "Trajectories":
         """Several sets as one, with the fields that all recorded. A dict's keys name the agents."""
-        sets = [
-            as_trajectories(p) for p in (parts.values() if isinstance(parts, Mapping) else parts)
-        ]
+        sets = [_pooled(p) for p in (parts.values() if isinstance(parts, Mapping) else parts)]
+        if any(part.training_runs is not None for part in sets):
+            sets = [_in_run(part, 0) if part.training_runs is None else part for part in sets]
         if not sets:
             raise ValueError("there are no trajectories")
         layouts = list(dict.fromkeys(part.coordinates for part in sets if part.coordinates))
@@ -167,7 +176,22 @@ class Trajectories:
         return self.summary().round(2).to_html(escape=True) + (state if self.coordinates else "")
 
 
-def as_trajectories(episodes: Any) -> Trajectories:
+Episodes: TypeAlias = Trajectories | Iterable[ArrayLike]
+
+
+def _pooled(part: Any) -> Trajectories:
+    """A list of `Trajectories` is the training runs of one method."""
+    if isinstance(part, list | tuple) and part and isinstance(part[0], Trajectories):
+        return Trajectories.join([_in_run(run, number) for number, run in enumerate(part)])
+    return as_trajectories(part)
+
+
+def _in_run(runs: Episodes, number: int) -> Trajectories:
+    runs = as_trajectories(runs)
+    return replace(runs, training_runs=np.full(len(runs), number))
+
+
+def as_trajectories(episodes: Episodes) -> Trajectories:
     """A `Trajectories` from ragged lists of states or an array padded with NaN. Never empty."""
     if isinstance(episodes, str | os.PathLike) or hasattr(episodes, "columns"):
         raise TypeError("a file or a table of trajectories goes through pb.read_trajectories first")
