@@ -4,29 +4,49 @@ import base64
 import itertools
 import json
 import re
+import textwrap
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+from IPython import get_ipython
 from IPython.display import display
+from nbformat import NotebookNode
 
 from pacbook.book import parameters, project
+from pacbook.book.skipping import Skipper, UnmetNeed
 from pacbook.io.files import FORMULA, atomic
 from pacbook.plots import style
 
 _DPI = 130
 _PICTURES = (".png", ".gif")
+_UNMET = "pacbook_unmet"
+
+
+class Saveable(Protocol):
+    def save(self, path: Path, /) -> object: ...
+
+
+Evidence = bool | np.bool_ | float | Iterable[object] | None
+Result = style.Drawing | bytes | pd.DataFrame | pd.Series | Mapping | list | Saveable
 
 
 class Chapter:
-    """A running chapter. Create it after the parameters cell, as `Chapter(name, globals())`.
+    """A running chapter, which shows results and says only what this run bears out.
 
-    Files are written only where the parameter `output` names a folder: pictures under
-    `figures/<name>/` in it, and the rest under `data/results/<name>/`.
+    Create it after the parameters cell. Files are written only where the parameter `output` names
+    a folder: pictures under `figures/<name>/` in it, and the rest under `data/results/<name>/`.
 
-    Attributes:
-        at_defaults: whether the parameters are the shipped ones, for which the text was written.
+    Args:
+        name: the chapter's file name, without its suffix.
+        namespace: the notebook's `globals()`.
+
+    Example:
+        >>> book = pb.book.Chapter("15_mine", {"output": ""})
+        >>> book.name
+        '15_mine'
     """
 
     def __init__(self, name: str, namespace: dict[str, Any]) -> None:
@@ -38,16 +58,70 @@ class Chapter:
         self.at_defaults = (changed | (injected - shipped.keys())) <= {"output"}
         self._output = namespace.get("output")
         style.use_style()
+        if shell := get_ipython():
+            Skipper(shell, _report_left_out)
 
-    def figure(self, drawing: Any, name: str) -> None:
-        """Show a figure or axes, and save it as `name`.png."""
-        figure = style.figure_of(drawing)
-        title = figure.get_suptitle() or figure.axes[0].get_title()
-        self._show(style.png(figure, _DPI), f"{name}.png", title, round(figure.get_figwidth() * 96))
+    def claim(self, holds: Evidence, text: str, otherwise: str = "") -> None:
+        """Show a finding where this run bears it out, and else say that it does not hold.
 
-    def gif(self, animation: bytes, name: str) -> None:
-        """Show an animation, and save it as `name`.gif."""
-        self._show(animation, f"{name}.gif", name.replace("_", " "))
+        Args:
+            holds: a truth value, or several that must all be true. NaN and none at all are false.
+            text: the finding, in Markdown.
+            otherwise: what to say in its place where it fails.
+        """
+        if _is_true(holds):
+            _markdown(text)
+        elif otherwise:
+            _markdown(f"**The usual finding does not hold here.** {otherwise}", unmet=text)
+        else:
+            quoted = textwrap.indent(text, "> ", lambda line: True)
+            _markdown(f"**This does not hold here:**\n\n{quoted}", unmet=text)
+
+    def needs(self, holds: Evidence, why: str) -> None:
+        """Unless `holds`, leave out the rest of this cell, and later code that needs its results.
+
+        Args:
+            holds: whether the section makes sense at these parameters; read as in `claim`.
+            why: a sentence that tells the reader what the section needs.
+        """
+        if not _is_true(holds):
+            raise UnmetNeed(why)
+
+    def say(self, markdown: str) -> None:
+        """Show a computed sentence that is true at any parameters."""
+        _markdown(markdown)
+
+    def figure(
+        self,
+        drawing: style.Drawing,
+        name: str,
+        title: str = "",
+        *,
+        finding: tuple[Evidence, str] | None = None,
+        alt: str = "",
+    ) -> None:
+        """Title a figure, show it, and save it as `name`.png.
+
+        Args:
+            drawing: a figure or its axes.
+            name: the file's name, without a suffix.
+            title: what is drawn, in words that are true at any parameters.
+            finding: `(holds, text)`, as for `claim`. Where it holds, the text is the title.
+            alt: a description for those who cannot see the picture; by default the title.
+        """
+        figure, unmet = style.figure_of(drawing), None
+        if finding and _is_true(finding[0]):
+            title = finding[1]
+        elif finding:
+            unmet = finding[1]
+        style.entitle(figure, title)
+        title = title or figure.get_suptitle() or figure.axes[0].get_title()
+        width = round(figure.get_figwidth() * 96)
+        self._show(style.png(figure, _DPI), f"{name}.png", title, alt, width, unmet)
+
+    def gif(self, animation: bytes, name: str, alt: str = "") -> None:
+        """Show an animation, described by `alt`, and save it as `name`.gif."""
+        self._show(animation, f"{name}.gif", name.replace("_", " "), alt)
 
     def table(self, table: pd.DataFrame | pd.Series, name: str, digits: int = 2) -> None:
         """Show a table whole and rounded, and save it as `name`.csv."""
@@ -62,20 +136,17 @@ class Chapter:
             html = frame.to_html(border=0, classes="tex2jax_ignore mathjax_ignore", **layout)
             display({"text/html": html, "text/plain": frame.to_string(**layout)}, raw=True)
 
-    def say(self, markdown: str) -> None:
-        """Show a computed sentence."""
-        display({"text/markdown": markdown, "text/plain": markdown}, raw=True)
-
-    def save(self, result: Any, filename: str) -> None:
+    def save(self, result: Result, filename: str, title: str = "") -> None:
         """Save without showing; the file's suffix says how.
 
-        .png takes a figure, .gif bytes, .csv a table, .json a table or plain values, .npy an
-        array, and .npz anything with a `save` method.
+        .png takes a figure and its `title`, .gif bytes, .csv a table, .json a table or plain
+        values, .npy an array, and .npz anything with a `save` method.
         """
         suffix = Path(filename).suffix
+        if suffix == ".png" and isinstance(result, style.Drawing):
+            style.entitle(result, title)
+            style.close(result)
         if not self._output:
-            if suffix == ".png" and not isinstance(result, bytes):
-                style.close(result)
             return
         home = Path(self._output, "figures" if suffix in _PICTURES else "data/results", self.name)
         if not (home / filename).resolve().is_relative_to(home.resolve()):
@@ -83,14 +154,51 @@ class Chapter:
         with atomic(home / filename) as scratch:
             _write(result, scratch)
 
-    def _show(self, picture: bytes, filename: str, title: str, width: int | None = None) -> None:
+    def _show(
+        self,
+        picture: bytes,
+        filename: str,
+        title: str,
+        alt: str = "",
+        width: int | None = None,
+        unmet: str | None = None,
+    ) -> None:
         self.save(picture, filename)
         kind = f"image/{Path(filename).suffix[1:]}"
+        looks = {"alt": alt or title} | ({"width": width} if width else {})
         display(
             {kind: base64.b64encode(picture).decode(), "text/plain": f"<{filename}: {title}>"},
-            metadata={kind: {"alt": title} | ({"width": width} if width else {})},
+            metadata={kind: looks} | _mark(unmet),
             raw=True,
         )
+
+
+def unmet_in(notebook: NotebookNode) -> list[str]:
+    """The findings that failed in an executed notebook, and why any code was left out."""
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
+    marks = (output.get("metadata", {}).get(_UNMET) for output in outputs)
+    return list(dict.fromkeys(mark for mark in marks if mark is not None))
+
+
+def _is_true(evidence: Evidence) -> bool:
+    if isinstance(evidence, Iterable) and not isinstance(evidence, str):
+        whole = isinstance(evidence, np.ndarray | pd.DataFrame)
+        parts = np.ravel(evidence) if whole else evidence
+        truths = [*map(_is_true, parts.values() if isinstance(parts, Mapping) else parts)]
+        return bool(truths) and all(truths)
+    return not pd.isna(evidence) and bool(evidence)
+
+
+def _markdown(text: str, unmet: str | None = None) -> None:
+    display({"text/markdown": text, "text/plain": text}, metadata=_mark(unmet), raw=True)
+
+
+def _mark(unmet: str | None) -> dict[str, str]:
+    return {} if unmet is None else {_UNMET: unmet}
+
+
+def _report_left_out(why: str) -> None:
+    _markdown(f"**Left out.** {why}", unmet=why)
 
 
 def _check_injected(name: str, namespace: dict[str, Any]) -> set[str]:

@@ -9,6 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+Drawing = Figure | Axes | np.ndarray
+
 PAGE_WIDTH = 7.5  # inches
 INK = "#222222"
 MUTED = "#777777"
@@ -105,7 +107,7 @@ def panels(
     return figure, grid.ravel()
 
 
-def figure_of(drawing: Figure | Axes | np.ndarray) -> Figure:
+def figure_of(drawing: Drawing) -> Figure:
     """The figure behind whatever a plot returned."""
     part = drawing.flat[0] if isinstance(drawing, np.ndarray) else drawing
     figure = part.get_figure(root=True)
@@ -113,7 +115,13 @@ def figure_of(drawing: Figure | Axes | np.ndarray) -> Figure:
     return figure
 
 
-def png(drawing: Figure | Axes | np.ndarray, dpi: int) -> bytes:
+def entitle(drawing: Drawing, title: str) -> None:
+    """Put a title, if there is one, over the whole figure."""
+    if title:
+        figure_of(drawing).suptitle(plain(title), wrap=True)
+
+
+def png(drawing: Drawing, dpi: int) -> bytes:
     """Render a figure to the same bytes every time, and close it so that it shows only once."""
     figure, buffer = figure_of(drawing), io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
@@ -121,6 +129,6 @@ def png(drawing: Figure | Axes | np.ndarray, dpi: int) -> bytes:
     return buffer.getvalue()
 
 
-def close(drawing: Figure | Axes | np.ndarray) -> None:
+def close(drawing: Drawing) -> None:
     """Drop a figure without showing it."""
     plt.close(figure_of(drawing))

@@ -12,6 +12,7 @@ import pytest
 
 from pacbook.book import parameters, project
 from pacbook.book.building import cells_digest
+from pacbook.book.chapter import unmet_in
 
 SOURCES = list(project.chapters(project.SHIPPED).values())
 each_chapter = pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
@@ -38,10 +39,15 @@ def test_outputs_are_stored_and_free_of_errors_and_warnings(source):
 
 
 @each_chapter
+def test_every_finding_holds_and_nothing_is_left_out(source):
+    assert unmet_in(stored(source)) == []
+
+
+@each_chapter
 def test_figures_and_results_are_those_that_the_chapter_wrote(source, checkout):
     homes = checkout / "figures" / source.stem, checkout / "data" / "results" / source.stem
     present = {path for home in homes for path in home.rglob("*") if path.is_file()}
-    assert present == {checkout / name for name in stored(source).metadata.pacbook.io.files}
+    assert present == {checkout / name for name in stored(source).metadata.pacbook.files}
 
 
 @each_chapter
