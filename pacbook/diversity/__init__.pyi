@@ -4,7 +4,9 @@ from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .estimates import Estimate as Estimate
 from .estimates import estimate as estimate
-from .measures import route_score as route_score
-from .measures import tvs as tvs
 from .results import Diversity as Diversity
+from .results import from_similarity as from_similarity
+from .routes import route_score as route_score
+from .temporal_vendi import TemporalVendi as TemporalVendi
+from .temporal_vendi import tvs as tvs
 from .vendi import vendi_score as vendi_score

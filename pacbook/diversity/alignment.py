@@ -6,9 +6,9 @@ import numpy as np
 
 from pacbook.diversity.recursion import LANES, LOG_FLOOR, align_in_logs, align_lanes
 from pacbook.diversity.space import LocalKernel
+from pacbook.diversity.spectra import MAX_TRAJECTORIES
 from pacbook.parallel import run_jobs
 
-MAX_TRAJECTORIES = 15_000  # distinct ones: the matrix and its copy then take 3.6 GB
 MAX_LENGTH = 10_000  # states
 
 _CELLS_PER_JOB = 500_000_000  # a fraction of a second, so that an interrupt is heard

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from pacbook.diversity.measures import route_score
 from pacbook.diversity.results import Diversity
+from pacbook.diversity.routes import route_score
 from pacbook.trajectories import Trajectories, as_trajectories
 
 

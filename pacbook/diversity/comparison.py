@@ -7,14 +7,16 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pacbook.diversity.measures import ROUTES, TVS, Scorer
+from pacbook.diversity.routes import default_sigma, route_score
 from pacbook.diversity.space import Space
+from pacbook.diversity.temporal_vendi import published_sigma, tvs
 from pacbook.diversity.vendi import effective_number
 from pacbook.progress import progress
 from pacbook.reach import Reach, time_to_reach
 from pacbook.trajectories import Trajectories, as_trajectories
 from pacbook.trajectories.collection import split
 
+TVS, ROUTES = "TVS", "route score"
 ENOUGH_WINS = 20
 _LARGEST_DEFAULT_SIZE = 128
 _LEVEL = 1.1  # a score has levelled off if twice the episodes or more add under a tenth
@@ -76,12 +78,12 @@ class Comparison:
         counts = np.array([chosen.sum() for chosen in self.chosen.values()])
         rows = dict(zip(self.runs, split(np.arange(len(pooled)), counts), strict=True))
         size = _common_size(counts, size)
-        self.scores = {
-            scorer.measure: {name: scorer.score(q, rows[name]) for name in self.runs}
-            for scorer in (
-                Scorer.of_trajectories(space, sigma, band),
-                Scorer.of_routes(space, route_sigma),
-            )
+        reach = time_to_reach(pooled) if reach is None else reach
+        sigma = published_sigma(space) if sigma is None else sigma
+        route_sigma = default_sigma(pooled, reach) if route_sigma is None else route_sigma
+        self.scores: dict[str, Any] = {
+            TVS: {n: tvs(pooled[r], reach, sigma, band, q) for n, r in rows.items()},
+            ROUTES: {n: route_score(pooled[r], reach, route_sigma, q=q) for n, r in rows.items()},
         }
         walls = getattr(reach, "walls", None)
         states = space.size if walls is None else int((~walls).sum())

@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbook.diversity.alignment import MAX_TRAJECTORIES, similarities
-from pacbook.diversity.space import LocalKernel
-from pacbook.diversity.spectra import spectrum
-from pacbook.diversity.vendi import check_order, effective_number, mean_quality
+from pacbook.checks import limit
+from pacbook.diversity.spectra import MAX_TRAJECTORIES, spectrum
+from pacbook.diversity.vendi import check_order, checked_similarity, effective_number, mean_quality
 from pacbook.progress import progress
 
 if TYPE_CHECKING:
     import pandas as pd
 
-TVS, ROUTES = "TVS", "route score"
 ORDERS = (0, 0.25, 0.5, 1, 2, 4, 8, np.inf)
 
 
@@ -30,59 +28,49 @@ class AtSize(NamedTuple):
 
 
 class Diversity:
-    """What `tvs` and `route_score` return.
+    """An effective number of different episodes, and what else their similarities can tell.
+
+    `tvs`, `route_score` and `from_similarity` return one.
+
+    Args:
+        distinct: the similarity matrix among the distinct episodes.
+        kinds: each episode's row in that matrix, so that repeats take no room.
+        q: the order of the Vendi score.
 
     Attributes:
-        score: the effective number of different trajectories, from 1 to N.
-        sigma: the width of the local kernel.
+        score: the effective number of different episodes, from 1 to N.
+        measure: the name of the score.
+
+    Example:
+        >>> pb.diversity.Diversity(np.eye(2), kinds=np.array([0, 0, 1, 1]))
+        Vendi score 2.00 over 4 trajectories (q 2)
     """
 
-    def __init__(
-        self,
-        measure: str,
-        distinct: np.ndarray,
-        kinds: np.ndarray,
-        lengths: np.ndarray,
-        sigma: float,
-        band: float,
-        q: float,
-    ) -> None:
-        self.measure, self.sigma, self.band, self.q = measure, sigma, band, q
-        # Repeats share a row: trajectory i is row kinds[i] of the matrix among the distinct ones.
-        self._distinct, self._kinds, self._lengths = distinct, kinds, lengths
-        # A semidefinite matrix, as the routes' is, gives its order-2 score without eigenvalues.
-        self._direct = measure == ROUTES and q == 2
+    measure = "Vendi score"
+    semidefinite = False  # where a subclass can promise it, order 2 needs no eigenvalues
+
+    def __init__(self, distinct: np.ndarray, kinds: np.ndarray, q: float = 2) -> None:
+        self.distinct, self.kinds, self.q = distinct, kinds, q
         self.score = (
             _order_two(distinct, np.bincount(kinds))
-            if self._direct
+            if self.semidefinite and q == 2
             else effective_number(self.eigenvalues, q)
         )
 
     def __len__(self) -> int:
-        return len(self._kinds)
+        return len(self.kinds)
 
     @cached_property
     def eigenvalues(self) -> np.ndarray:
         """The N eigenvalues of K / N, largest first, clamped at zero and summing to one."""
-        shares = spectrum(self._distinct, np.bincount(self._kinds))
+        shares = spectrum(self.distinct, np.bincount(self.kinds))
         return np.pad(shares, (0, len(self) - len(shares)))
 
     @cached_property
     def similarity(self) -> np.ndarray:
         """The N x N matrix K, in the order of the trajectories."""
-        if len(self) > MAX_TRAJECTORIES:
-            raise ValueError(
-                f"a matrix of {len(self):,} trajectories is past the limit of {MAX_TRAJECTORIES:,}"
-            )
-        return self._distinct[np.ix_(self._kinds, self._kinds)]
-
-    @cached_property
-    def lengths_only(self) -> float:
-        """The control: the score that is left when every state is replaced by the same one."""
-        lengths, counts = np.unique(self._lengths, return_counts=True)
-        blank = [np.zeros(length, dtype=np.int32) for length in lengths]
-        matrix = similarities(blank, LocalKernel(self.sigma, np.ones((1, 1))), self.band)
-        return effective_number(spectrum(matrix, counts), self.q)
+        limit("trajectories in a similarity matrix", len(self), MAX_TRAJECTORIES)
+        return self.distinct[np.ix_(self.kinds, self.kinds)]
 
     def profile(self, orders: Iterable[float] = ORDERS) -> dict[float, float]:
         """The score at each order. Low orders count rare behaviour, and high ones only common."""
@@ -143,26 +131,55 @@ class Diversity:
     ) -> np.ndarray:
         scores = []
         for _ in progress(range(draws), description="subsampling"):
-            drawn = generator.choice(self._kinds, size, replace=False)
+            drawn = generator.choice(self.kinds, size, replace=False)
             kinds, counts = np.unique(drawn, return_counts=True)
-            sample = self._distinct[np.ix_(kinds, kinds)], counts
-            scores.append(
-                _order_two(*sample) if self._direct else effective_number(spectrum(*sample), self.q)
-            )
+            sample = self.distinct[np.ix_(kinds, kinds)], counts
+            if self.semidefinite and self.q == 2:
+                scores.append(_order_two(*sample))
+            else:
+                scores.append(effective_number(spectrum(*sample), self.q))
         return np.array(scores)
 
+    def _figures(self) -> dict[str, float]:
+        return {self.measure: self.score}
+
+    def _settings(self) -> dict[str, float | str]:
+        return {"q": self.q}
+
     def __repr__(self) -> str:
-        return (
-            f"{self.measure} {self.score:.2f} over {len(self):,} trajectories "
-            f"(sigma {self.sigma:.4g}, band {self.band:g}, q {self.q:g})"
-        )
+        settings = ", ".join(f"{name} {_short(value)}" for name, value in self._settings().items())
+        return f"{self.measure} {self.score:.2f} over {len(self):,} trajectories ({settings})"
 
     def _repr_html_(self) -> str:
         import pandas as pd
 
-        row = {self.measure: self.score, "lengths only": self.lengths_only}
-        row |= {"trajectories": len(self), "sigma": self.sigma, "band": self.band, "q": self.q}
-        return pd.DataFrame([row]).to_html(index=False, float_format="{:.4g}".format)
+        row = self._figures() | {"trajectories": len(self)} | self._settings()
+        return pd.DataFrame([row]).to_html(index=False, float_format=_short)
+
+
+def from_similarity(similarity: ArrayLike, q: float = 2) -> Diversity:
+    """The Vendi score of your own similarity matrix, with its intervals and profile.
+
+    Args:
+        similarity: a symmetric N x N matrix with ones on its diagonal.
+        q: the order of the Vendi score, from 0 to infinity.
+
+    Returns:
+        The same kind of result as `tvs` and `route_score` give.
+
+    Example:
+        >>> labels = np.arange(40) % 4
+        >>> result = pb.diversity.from_similarity(labels[:, None] == labels)
+        >>> round(result.score, 2), result.at_size().size
+        (4.0, 20)
+    """
+    check_order(q)
+    matrix = checked_similarity(similarity)
+    return Diversity(matrix, np.arange(len(matrix)), q)
+
+
+def _short(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:.4g}"
 
 
 def _order_two(matrix: np.ndarray, counts: np.ndarray) -> float:

@@ -12,6 +12,8 @@ from scipy import linalg
 
 from pacbook.progress import progress
 
+MAX_TRAJECTORIES = 15_000  # distinct ones: the matrix and its copy then take 3.6 GB
+
 _LARGE = 3000  # rows, from which a decomposition takes seconds
 _ROUNDING = 1e-11
 

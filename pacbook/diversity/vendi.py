@@ -17,7 +17,7 @@ def vendi_score(similarity: ArrayLike, q: float = 2, quality: ArrayLike | None =
     is multiplied by its mean: Nguyen and Dieng's quality-weighted score.
     """
     check_order(q)
-    matrix = _checked(similarity)
+    matrix = checked_similarity(similarity)
     score = effective_number(spectrum(matrix, np.ones(len(matrix))), q)
     return score if quality is None else score * mean_quality(quality, len(matrix))
 
@@ -50,7 +50,7 @@ def mean_quality(quality: ArrayLike, count: int) -> float:
     return float(values.mean())
 
 
-def _checked(similarity: ArrayLike) -> np.ndarray:
+def checked_similarity(similarity: ArrayLike) -> np.ndarray:
     matrix = np.asarray(similarity, dtype=float)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
         raise ValueError(f"a similarity matrix is square and not empty, not {matrix.shape}")

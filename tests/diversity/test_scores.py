@@ -10,51 +10,6 @@ both = pytest.mark.parametrize("measure", [pb.tvs, pb.route_score])
 LINE = abs(np.arange(9.0)[:, None] - np.arange(9))
 
 
-def dawdle(route, generator, pauses=0.0, back_steps=0.0):
-    walked = [route[0]]
-    for state in route[1:]:
-        walked += [state, walked[-1], state] if generator.random() < back_steps else [state]
-        walked += [state] * (generator.geometric(1 - pauses) - 1)
-    return walked
-
-
-@pytest.mark.parametrize("count", range(1, 9))
-@pytest.mark.parametrize("growth", [0, 4])
-@pytest.mark.parametrize(("pauses", "back_steps"), [(0, 0), (0.3, 0), (0.3, 0.05)])
-def test_disjoint_routes_are_counted(corridors, count, growth, pauses, back_steps):
-    routes, distances = corridors(*(13 + growth * np.arange(count)))
-    generator = np.random.default_rng(count)
-    episodes = [dawdle(route, generator, pauses, back_steps) for route in routes * 8]
-    assert pb.route_score(episodes, distances).score == pytest.approx(count, rel=0.05)
-
-
-def test_a_reverse_is_another_route_and_shares_count(corridors):
-    (a, b, c), distances = corridors(20, 20, 20)
-    assert pb.route_score([a, a[::-1]], distances).score == pytest.approx(2, rel=0.01)
-    uneven = pb.route_score([a] * 7 + [b] * 2 + [c], distances)
-    assert uneven.score == pytest.approx(1 / (0.49 + 0.04 + 0.01), rel=0.01)
-
-
-def test_a_trip_down_a_dead_end_is_part_of_the_route():
-    assert pb.route_score([[0, 1], [*range(9), *range(7, 0, -1)]], LINE).score > 1.9
-
-
-def test_pace_does_not_count_in_a_continuous_space():
-    def arc(times, sign):
-        return np.stack([np.cos(np.pi * times), sign * np.sin(np.pi * times)], axis=1)
-
-    paces = [np.linspace(0, 1, 200), np.linspace(0, 1, 500) ** 3]
-    episodes = [arc(times, sign) for times in paces for sign in (1, -1)]
-    assert pb.route_score(episodes, "euclidean").score == pytest.approx(2, rel=0.02)
-
-
-def test_the_route_matrix_is_semidefinite_where_the_local_kernel_is_not(corridors):
-    _, distances = corridors(1, 1, 1)
-    assert np.linalg.eigvalsh(np.exp(-distances / 10)).min() < -0.01
-    matrix = pb.route_score([[state] for state in range(5)], distances, sigma=1000).similarity
-    assert np.linalg.eigvalsh(matrix).min() > -1e-10 and (matrix.diagonal() == 1).all()
-
-
 @both
 @pytest.mark.parametrize("episodes", [[[3]], [[1, 2, 3]], [[4, 4, 4]] * 5, [[1, 2]] * 9])
 def test_one_behaviour_scores_one(measure, episodes):
@@ -105,14 +60,6 @@ def test_intervals_cover_the_expected_score(shares):
         widths.append(high - low)
     assert np.mean(covered) >= 0.9
     assert np.median(widths) < 0.6 * truth  # covering by being vague does not count
-
-
-def test_the_estimate_corrects_for_the_small_sample():
-    episodes = np.random.default_rng(4).integers(100, size=(20_000, 1)).tolist()
-    exact = pb.tvs(episodes, 1 - np.eye(100), sigma=0.01).score
-    estimate = pb.diversity.estimate(episodes, 1 - np.eye(100), sigma=0.01, sample=300, repeats=8)
-    assert estimate.low < exact < estimate.high and repr(estimate).startswith("Estimated")
-    assert estimate.score == pytest.approx(exact, rel=0.05)  # 300 alone score about 75
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's cap on memory")

@@ -9,10 +9,10 @@ from .mazes import modes as modes
 from .mazes import occupancy as occupancy
 from .mazes import overlay as overlay
 from .mazes import routes as routes
+from .mode_browser import browse_modes as browse_modes
 from .standings import beside_occupancy as beside_occupancy
 from .standings import frontier as frontier
 from .standings import quality_diversity as quality_diversity
 from .standings import scores as scores
 from .standings import sweep as sweep
-from .widgets import browse_modes as browse_modes
 from .widgets import explore as explore

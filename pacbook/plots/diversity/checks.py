@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pacbook.diversity.measures import ROUTES, TVS
+from pacbook.diversity.comparison import ROUTES, TVS
 from pacbook.plots.diversity.curves import log_scores
 from pacbook.plots.diversity.multiples import multiples
 from pacbook.plots.style import INK, MUTED, PALETTE, colours, panels, plain

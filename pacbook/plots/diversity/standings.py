@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pacbook.diversity import Comparison
-from pacbook.diversity.measures import ROUTES, TVS
+from pacbook.diversity.comparison import ROUTES, TVS
 from pacbook.intervals import Interval, mean_interval, share_interval
 from pacbook.plots.style import INK, MUTED, PALETTE, colours, panels, plain
 
