@@ -17,10 +17,18 @@ def sweep(
 ) -> pd.DataFrame:
     """Call `experiment(seed=..., **setting)` for every setting of the grid and seed, in parallel.
 
-    The experiment returns a dict of measures, or several rows as a list of dicts or a DataFrame.
-    The table has a column for each parameter, the seed and each measure. Where a parameter's
-    values are a dict, the experiment gets the value and the table shows the key. `seeds=n` means
-    0 to n - 1.
+    Args:
+        experiment: Returns a dict of measures, or several rows as a list of dicts or a DataFrame.
+        seeds: The seeds, or their number n for 0 to n - 1.
+        **grid: The values of each parameter. Where they are a dict, the experiment gets the value
+            and the table shows the key.
+
+    Returns:
+        A table with a column for each parameter, the seed and each measure.
+
+    >>> pb.sweep(lambda side, seed: {"area": side**2}, side=[3], seeds=1)
+       side  seed  area
+    0     3     0     9
     """
     grid["seed"] = range(seeds) if isinstance(seeds, int | np.integer) else seeds
     axes = [_labelled(name, values) for name, values in grid.items()]

@@ -1,6 +1,8 @@
-"""Sweeps and similarity matrices on a real Dask cluster, whole and with a worker dying."""
+"""Sweeps and matrices under other back ends, and on a Dask cluster that loses a worker."""
 
 import os
+import subprocess
+import sys
 
 import joblib
 import numpy as np
@@ -9,11 +11,10 @@ import pytest
 import pacbook as pb
 from pacbook.diversity import alignment
 
-distributed = pytest.importorskip("distributed")
-
 
 @pytest.fixture
 def client():
+    distributed = pytest.importorskip("distributed")
     settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with (
         distributed.LocalCluster(host="127.0.0.1", **settings) as cluster,
@@ -64,3 +65,27 @@ def test_a_matrix_is_the_same_on_threads_and_on_a_cluster_that_loses_a_worker(
     with joblib.parallel_config(backend="dask"):
         assert (pb.tvs(episodes, distances).similarity == expected).all()
     assert (tmp_path / "died").exists()
+
+
+POOL = """
+import multiprocessing, joblib, numpy as np, pacbook as pb
+
+def scores(_):
+    episodes = np.random.default_rng(0).integers(40, size=(3000, 4))
+    distances = abs(np.arange(40.0)[:, None] - np.arange(40))
+    table = pb.sweep(lambda size, seed: {"twice": 2 * size}, size=[1, 2], seeds=1)
+    return pb.tvs(episodes, distances).score, table["twice"].tolist()
+
+if __name__ == "__main__":
+    with joblib.parallel_config("multiprocessing", n_jobs=2):
+        here = scores(0)
+    with multiprocessing.Pool(1) as pool:
+        (there,) = pool.map(scores, [0])
+    print(np.isclose(here[0], there[0]), here[1] == there[1] == [2, 4])
+"""
+
+
+def test_scores_run_in_a_pools_worker_and_on_the_multiprocessing_back_end(tmp_path):
+    (tmp_path / "pool.py").write_text(POOL)
+    printed = subprocess.check_output([sys.executable, tmp_path / "pool.py"], timeout=200)
+    assert printed.split() == [b"True", b"True"]
