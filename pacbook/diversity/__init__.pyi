@@ -1,3 +1,4 @@
+from .choice import Choice as Choice
 from .clusters import Modes as Modes
 from .clusters import modes as modes
 from .comparison import Comparison as Comparison

@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
-from pacbook.checks import limit
+from pacbook.checks import limit, whole
+from pacbook.diversity.choice import Choice, choice, has_repeats
+from pacbook.diversity.resampling import TAIL, members
 from pacbook.diversity.spectra import MAX_TRAJECTORIES, spectrum
 from pacbook.diversity.vendi import check_order, checked_similarity, effective_number, mean_quality
 from pacbook.progress import progress
+from pacbook.seeds import Seed, generator
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +40,7 @@ class Diversity:
         distinct: the similarity matrix among the distinct episodes.
         kinds: each episode's row in that matrix, so that repeats take no room.
         q: the order of the Vendi score.
+        conditions: what the world decided for each episode, if that was recorded.
 
     Attributes:
         score: the effective number of different episodes, from 1 to N.
@@ -49,8 +54,14 @@ class Diversity:
     measure = "Vendi score"
     semidefinite = False  # where a subclass can promise it, order 2 needs no eigenvalues
 
-    def __init__(self, distinct: np.ndarray, kinds: np.ndarray, q: float = 2) -> None:
-        self.distinct, self.kinds, self.q = distinct, kinds, q
+    def __init__(
+        self,
+        distinct: np.ndarray,
+        kinds: np.ndarray,
+        q: float = 2,
+        conditions: np.ndarray | None = None,
+    ) -> None:
+        self.distinct, self.kinds, self.q, self.conditions = distinct, kinds, q, conditions
         self.score = (
             _order_two(distinct, np.bincount(kinds))
             if self.semidefinite and q == 2
@@ -83,62 +94,75 @@ class Diversity:
         """The score times the mean of `quality`, a number of at least zero for each trajectory."""
         return self.score * mean_quality(quality, len(self))
 
-    def at_size(self, size: int | None = None, *, draws: int = 100, seed: int = 0) -> AtSize:
-        """The expected score of `size` episodes from the same agent; at most, and by default, half.
+    def at_size(self, size: int | None = None, *, draws: int = 100, seed: Seed = 0) -> AtSize:
+        """The expected score of `size` episodes from the same agent, by default half of them.
 
         It is the mean over subsamples drawn without replacement, since a repeated episode would
-        lower the score. Their variance times size / (N - size) estimates the variance of that
-        mean, erring high. The upper end also allows for a behaviour too rare to have been seen.
+        lower the score. The interval comes from subsamples of whole conditions, as their repeats
+        are not independent. Its upper end also allows for a behaviour too rare to have been seen.
         """
-        from scipy.special import stdtrit
-
         total = len(self)
-        size = total // 2 if size is None else size
         if total < 2:
             raise ValueError("an interval needs two episodes or more")
-        if not 1 <= size <= total // 2 or draws < 2:
-            raise ValueError(
-                f"an interval needs 2 or more draws of 1 to half of the {total} episodes, not "
-                f"{draws} of {size}"
-            )
-        scores = self._subsample_scores(size, draws, np.random.default_rng(seed))
+        size = total // 2 if size is None else whole("size", size, 1, total)
+        random, groups = generator(seed), self._independent_groups()
+        scores = spread = self._subsample_scores(size, whole("draws", draws, 2), random)
+        taken = int(np.clip(round(size * len(groups) / total), 1, len(groups) // 2))
+        if (taken, len(groups)) != (size, total):
+            picks = (random.choice(len(groups), taken, replace=False) for _ in range(draws))
+            samples = (np.concatenate([groups[group] for group in pick]) for pick in picks)
+            spread = np.array([self._score_of(random.permutation(rows)[:size]) for rows in samples])
         mean = float(scores.mean())
-        error = scores.std(ddof=1) * np.sqrt(size / (total - size) + 1 / draws)
-        margin = float(stdtrit(min(total, draws) - 1, 0.975) * error)
-        unseen = min(3 / total, 0.5)  # the rule of three
-        wider = effective_number(np.append(self.eigenvalues * (1 - unseen), unseen), self.q)
-        high = mean * max(wider / self.score, 1) + margin
+        # It is 1 / score that errs alike at any size, hence the square.
+        error = spread.std(ddof=1) * max(mean / spread.mean(), 1) ** 2
+        error *= np.sqrt(taken / (len(groups) - taken) + 1 / draws)
+        margin = float(stdtrit(min(len(groups), draws) - 1, 1 - TAIL) * error)
+        unseen = min(3 / len(groups), 0.5)  # the rule of three
+        high = mean * max(_with_newcomer(self.score, unseen, self.q) / self.score, 1) + margin
         return AtSize(size, mean, max(mean - margin, 1.0), max(min(high, float(size)), mean))
 
+    def choice(self) -> Choice:
+        """How many ways the agent takes within one condition, with a 95% interval.
+
+        It is the order-2 score that endless repeats would give, so it does not grow with them.
+        """
+        if self.conditions is None or not has_repeats(self.conditions):
+            raise ValueError(
+                "choice needs conditions that were played more than once: use "
+                "pb.rollout(..., repeats=8), or give the file a condition column"
+            )
+        return choice(self.distinct, self.kinds, self.conditions)
+
     def convergence(
-        self, sizes: Iterable[int] | None = None, *, draws: int = 20, seed: int = 0
+        self, sizes: Iterable[int] | None = None, *, draws: int = 20, seed: Seed = 0
     ) -> "pd.DataFrame":
         """The score of random subsamples, a row for each: `episodes`, `draw` and `score`."""
         import pandas as pd
 
         if sizes is None:
             sizes = np.unique(np.geomspace(1, len(self), 9).round().astype(int))
-        generator, rows = np.random.default_rng(seed), []
+        random, rows = generator(seed), []
         for size in sizes:
-            if not 1 <= size <= len(self):
-                raise ValueError(f"cannot draw {size} of {len(self)} episodes")
-            scores = self._subsample_scores(size, draws if size < len(self) else 1, generator)
+            whole("size", size, 1, len(self))
+            scores = self._subsample_scores(size, draws if size < len(self) else 1, random)
             rows += [(size, draw, score) for draw, score in enumerate(scores)]
         return pd.DataFrame(rows, columns=["episodes", "draw", "score"])
 
-    def _subsample_scores(
-        self, size: int, draws: int, generator: np.random.Generator
-    ) -> np.ndarray:
-        scores = []
-        for _ in progress(range(draws), description="subsampling"):
-            drawn = generator.choice(self.kinds, size, replace=False)
-            kinds, counts = np.unique(drawn, return_counts=True)
-            sample = self.distinct[np.ix_(kinds, kinds)], counts
-            if self.semidefinite and self.q == 2:
-                scores.append(_order_two(*sample))
-            else:
-                scores.append(effective_number(spectrum(*sample), self.q))
-        return np.array(scores)
+    def _independent_groups(self) -> list[np.ndarray]:
+        """Whole conditions. Where there is only one, its episodes are independent."""
+        groups = [] if self.conditions is None else members(self.conditions)
+        return groups if len(groups) > 1 else list(np.arange(len(self))[:, None])
+
+    def _subsample_scores(self, size: int, draws: int, random: np.random.Generator) -> np.ndarray:
+        rounds = progress(range(draws), description="subsampling")
+        return np.array([self._score_of(random.choice(len(self), size, False)) for _ in rounds])
+
+    def _score_of(self, episodes: np.ndarray) -> float:
+        kinds, counts = np.unique(self.kinds[episodes], return_counts=True)
+        matrix = self.distinct[kinds[:, None], kinds]
+        if self.semidefinite and self.q == 2:
+            return _order_two(matrix, counts)
+        return effective_number(spectrum(matrix, counts), self.q)
 
     def _figures(self) -> dict[str, float]:
         return {self.measure: self.score}
@@ -157,12 +181,15 @@ class Diversity:
         return pd.DataFrame([row]).to_html(index=False, float_format=_short)
 
 
-def from_similarity(similarity: ArrayLike, q: float = 2) -> Diversity:
+def from_similarity(
+    similarity: ArrayLike, q: float = 2, conditions: ArrayLike | None = None
+) -> Diversity:
     """The Vendi score of your own similarity matrix, with its intervals and profile.
 
     Args:
         similarity: a symmetric N x N matrix with ones on its diagonal.
         q: the order of the Vendi score, from 0 to infinity.
+        conditions: a label for each item, such as its prompt, for `choice` and the intervals.
 
     Returns:
         The same kind of result as `tvs` and `route_score` give.
@@ -175,7 +202,17 @@ def from_similarity(similarity: ArrayLike, q: float = 2) -> Diversity:
     """
     check_order(q)
     matrix = checked_similarity(similarity)
-    return Diversity(matrix, np.arange(len(matrix)), q)
+    labels = None if conditions is None else np.asarray(conditions)
+    if labels is not None and labels.shape != (len(matrix),):
+        raise ValueError(f"conditions needs {len(matrix)} labels, one an item, not {labels.shape}")
+    return Diversity(matrix, np.arange(len(matrix)), q, labels)
+
+
+def _with_newcomer(score: float, share: float, q: float) -> float:
+    """The score once a wholly different behaviour takes this share."""
+    q = 1.0001 if abs(q - 1) < 1e-4 else min(q, 1e6)
+    known = q * np.log(1 - share) + (1 - q) * np.log(score)
+    return float(np.exp(np.logaddexp(known, q * np.log(share)) / (1 - q)))
 
 
 def _short(value: float | str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pacbook.reach import Indexed, index_states
 from pacbook.reach.base import MAX_TABLE_STATES
-from pacbook.trajectories.collection import split
+from pacbook.trajectories.collection import as_trajectories, split
 
 _CONTINUOUS_TABLE_STATES = 3000  # each point is visited once, so a larger table saves nothing
 _MEDIAN_SAMPLE = 2000
@@ -23,7 +23,8 @@ class Space:
     """
 
     def __init__(self, trajectories: Any, reach: Any) -> None:
-        self.indexed = index_states(trajectories, reach)
+        self.runs = as_trajectories(trajectories)
+        self.indexed = index_states(self.runs, reach)
         self.sequences = split(self.indexed.codes, np.diff(self.indexed.offsets))
         self.size = len(self.indexed.states)
 

@@ -1,13 +1,11 @@
 """The eigenvalues of a similarity matrix, and the repair of one that has negative ones."""
 
-import tempfile
+import threading
 from collections.abc import Callable
-from concurrent.futures import wait
-from pathlib import Path
+from concurrent.futures import Future, wait
 from typing import Any
 
 import numpy as np
-from joblib.externals.loky import ProcessPoolExecutor
 from scipy import linalg
 
 from pacbook.progress import progress
@@ -20,7 +18,10 @@ _ROUNDING = 1e-11
 
 def spectrum(matrix: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Eigenvalues clamped at zero, summing to one, largest first. Row i has `counts[i]` copies."""
-    values = _on_a_copy(_weighted_eigenvalues, matrix, np.sqrt(counts))[::-1]
+    if counts.max() > 1:
+        matrix = matrix * np.sqrt(counts)
+        matrix *= np.sqrt(counts)[:, None]
+    values = _eigenvalues(matrix)[::-1]
     # Low orders would count rounding errors as items.
     values[values < values[0] * len(values) * 10 * np.finfo(float).eps] = 0
     return values / values.sum()
@@ -40,12 +41,6 @@ def make_semidefinite(matrix: np.ndarray) -> None:
 # These overwrite their matrix. Its transpose has the layout that LAPACK wants, which saves a copy.
 
 
-def _weighted_eigenvalues(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    matrix *= weights
-    matrix *= weights[:, None]
-    return linalg.eigvalsh(matrix.T, overwrite_a=True, check_finite=False, driver="evd")
-
-
 def _is_semidefinite(matrix: np.ndarray) -> bool:
     np.fill_diagonal(matrix, 1 + _ROUNDING)
     return linalg.lapack.dpotrf(matrix.T, overwrite_a=True)[1] == 0
@@ -57,22 +52,24 @@ def _negative_part(matrix: np.ndarray) -> np.ndarray:
     return vectors * np.sqrt(-values)
 
 
-def _on_a_copy(function: Callable[..., Any], matrix: np.ndarray, *arguments: Any) -> Any:
-    """LAPACK cannot be interrupted, so a large matrix goes to a process that can be killed."""
+def _on_a_copy(function: Callable[..., Any], matrix: np.ndarray) -> Any:
+    return function(matrix.copy())
+
+
+def _eigenvalues(matrix: np.ndarray) -> np.ndarray:
+    """LAPACK cannot be interrupted, so a large matrix goes to a thread that can be left behind."""
     if len(matrix) < _LARGE:
-        return function(matrix.copy(), *arguments)
-    with tempfile.TemporaryDirectory() as folder, progress(description="eigenvalues") as bar:
-        path = Path(folder, "matrix.npy")
-        np.save(path, matrix)
-        worker = ProcessPoolExecutor(max_workers=1)
+        return np.linalg.eigvalsh(matrix)
+    result: Future[np.ndarray] = Future()
+
+    def solve() -> None:
         try:
-            result = worker.submit(_on_a_file, function, path, *arguments)
-            while not wait([result], timeout=1).done:
-                bar.update()
-            return result.result()
-        finally:
-            worker.shutdown(kill_workers=True)
+            result.set_result(np.linalg.eigvalsh(matrix))
+        except Exception as error:
+            result.set_exception(error)
 
-
-def _on_a_file(function: Callable[..., Any], path: Path, *arguments: Any) -> Any:
-    return function(np.load(path), *arguments)
+    threading.Thread(target=solve, daemon=True).start()
+    with progress(description="eigenvalues") as bar:
+        while not wait([result], timeout=1).done:
+            bar.update()
+    return result.result()

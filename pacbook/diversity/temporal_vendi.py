@@ -31,7 +31,9 @@ class TemporalVendi(Diversity):
         self.sigma, self.band = sigma, band
         self._lengths = np.diff(space.indexed.offsets)
         distinct, kinds = distinct_sequences(space.sequences)
-        super().__init__(similarities(distinct, space.local_kernel(sigma), band), kinds, q)
+        super().__init__(
+            similarities(distinct, space.local_kernel(sigma), band), kinds, q, space.runs.conditions
+        )
 
     @cached_property
     def lengths_only(self) -> float:

@@ -68,7 +68,7 @@ def test_other_matrices_are_refused(matrix, message):
         pb.vendi_score(matrix)
 
 
-def test_a_large_matrix_gets_the_same_score_from_another_process(monkeypatch):
+def test_a_large_matrix_gets_the_same_score_from_another_thread(monkeypatch):
     expected = pb.vendi_score(cosines(0))
     monkeypatch.setattr("pacbook.diversity.spectra._LARGE", 2)
     assert pb.vendi_score(cosines(0)) == pytest.approx(expected, rel=1e-12)
