@@ -1,154 +1,134 @@
 """Building chapters: what runs with which values, and where its outputs go."""
 
-import contextlib
-import hashlib
-import json
-import os
-import shutil
+import math
 import tempfile
 import time
-from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jupytext
-import nbformat
+import joblib
 from nbformat import NotebookNode
-from PIL import Image
 
-from pacbook.book import parameters, project
+from pacbook.book import edits, parameters, project, publishing
 from pacbook.book.execution import execute
+from pacbook.book.marks import unmet_in
 from pacbook.book.project import BuildError
-from pacbook.io.files import atomic
 from pacbook.parallel import run_jobs
+
+Values = Mapping[str, object]
 
 
 class Outcome(NamedTuple):
-    notebook: Path
+    """A built chapter: its notebook or report, and what the reader should know of the run."""
+
+    path: Path
     seconds: float
-    failure: str | None
+    notes: list[str]
 
 
 def build(
-    wanted: Sequence[str], values: Mapping[str, Any], out: Path | None, cell_seconds: int
-) -> Iterator[Outcome]:
+    wanted: Sequence[str], values: Values, out: Path | None, cell_seconds: int, replace: bool
+) -> Iterator[Outcome | BuildError]:
     """Build chapters side by side. One that fails leaves all its earlier outputs as they were."""
     root = project.find_root(Path.cwd())
     sources = project.select(root, wanted)
-    changes = _changes(sources, values)
-    out = _destination(root, out, changes)
-    for source in sources:
-        _refuse_to_lose_edits(source, _notebook_path(out, source))
+    given, changed = _values_by_chapter(sources, values)
+    out = _destination(root, out, changed)
+    in_book = not changed and (out == root or (out / project.PAIRING).exists())
+    if in_book or replace:
+        for source in sources:
+            edits.refuse_to_lose(source, project.notebook_in(out, source))
     if out == root:
         project.write_missing(root)
-    jobs = [(source, changes[source.stem], out, cell_seconds) for source in sources]
-    yield from run_jobs(_build_chapter, jobs, description="chapters", prefer="processes")
+    cores = math.ceil(2 * joblib.cpu_count() / len(sources))  # twice a share, as some end early
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as staging:
+        jobs = [
+            (source, {} if in_book else given[source], Path(staging), cell_seconds, cores)
+            for source in sources
+        ]
+        runs = run_jobs(_run, jobs, description="chapters", prefer="threads")
+        for source, (notebook, seconds) in zip(sources, runs, strict=True):
+            if isinstance(notebook, BuildError):
+                yield notebook
+                continue
+            run = publishing.Run(source, notebook, Path(staging, source.stem))
+            try:
+                folder, notes = _place(run, out, in_book, replace)
+            except BuildError as error:
+                yield error
+                continue
+            if project.REPORT in run.files:
+                yield Outcome(folder / project.REPORT, seconds, notes)
+            else:
+                notes += [f"not in this run: {text}" for text in unmet_in(notebook)]
+                yield Outcome(project.notebook_in(folder, source), seconds, notes)
 
 
-def _changes(sources: Sequence[Path], values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """For each chapter, the given values that it takes and that differ from its defaults."""
+def _values_by_chapter(
+    sources: Sequence[Path], values: Values
+) -> tuple[dict[Path, Values], Values]:
+    """The values that each chapter takes, and all those that differ from a chapter's own."""
     if "output" in values:
         raise BuildError("give the output folder with --out")
-    declared = {source.stem: parameters.declared_in(source) for source in sources}
+    declared = {source: parameters.declared_in(source) for source in sources}
     known = dict.fromkeys(name for names in declared.values() for name in names)
     parameters.refuse_unknown(values, known, sources[0].stem if len(sources) == 1 else "the book")
-    return {
-        chapter: {
-            name: value
-            for name, value in parameters.convert(values, names, chapter).items()
-            if value != names[name].default
-        }
-        for chapter, names in declared.items()
+    given: dict[Path, Values] = {
+        source: parameters.convert(values, names, source.stem) for source, names in declared.items()
     }
+    changed = {
+        name: value
+        for source in sources
+        for name, value in given[source].items()
+        if value != declared[source][name].default
+    }
+    return given, changed
 
 
-def _destination(root: Path, out: Path | None, changes: dict[str, dict[str, Any]]) -> Path:
-    changed = {name: value for values in changes.values() for name, value in values.items()}
+def _destination(root: Path, out: Path | None, changed: Values) -> Path:
     if out is None:
-        return root / "_build" / f"run-{_digest(changed)[:8]}" if changed else root
+        return _scratch(root, changed) if changed else root
+    out = out.expanduser().resolve()
     if changed and (out / project.PAIRING).exists():
         raise BuildError(f"{out} holds the book at its default parameters; choose another --out")
-    return out.resolve()
+    if out.exists() and not out.is_dir():
+        raise BuildError(f"--out takes a folder, and {out} is a file")
+    return out
 
 
-def _notebook_path(out: Path, source: Path) -> Path:
-    return out / "notebooks" / f"{source.stem}.ipynb"
+def _scratch(root: Path, inputs: object) -> Path:
+    return root / "_build" / f"run-{edits.digest(inputs)[:8]}"
 
 
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def cells_digest(notebook: NotebookNode) -> str:
-    """What a reader can edit in a notebook, as a short string."""
-    return _digest(
-        [(c.cell_type, c.source.strip(), c.metadata.get("tags") or []) for c in notebook.cells]
-    )
-
-
-def _stored(path: Path) -> NotebookNode:
+def _run(
+    source: Path, values: Values, staging: Path, cell_seconds: int, cores: int
+) -> tuple[NotebookNode | BuildError, float]:
+    started = time.perf_counter()
+    if "output" in parameters.declared_in(source):
+        values = {**values, "output": str(staging / source.stem)}
     try:
-        return nbformat.read(path, 4)
-    except (ValueError, nbformat.ValidationError) as error:
-        raise BuildError(f"{path} is not a readable notebook; mend or delete it") from error
+        return execute(source, values, cell_seconds, cores), time.perf_counter() - started
+    except BuildError as error:
+        return error, 0
 
 
-def _refuse_to_lose_edits(source: Path, target: Path) -> None:
-    if not target.exists():
-        return
-    stored = _stored(target)
-    as_built = stored.metadata.get("pacbook", {}).get("cells")
-    if cells_digest(stored) not in (as_built, cells_digest(jupytext.read(source))):
-        raise BuildError(
-            f"{target} has edits that {source.name} lacks. Run `jupytext --sync` on it to keep "
-            "the newer side of the pair, or move the notebook away."
-        )
-
-
-def _build_chapter(source: Path, values: dict[str, Any], out: Path, cell_seconds: int) -> Outcome:
-    started, target = time.perf_counter(), _notebook_path(out, source)
-    failure = None
-    with tempfile.TemporaryDirectory() as staging:
-        if "output" in parameters.declared_in(source):
-            values = {**values, "output": staging}
-        try:
-            notebook = execute(source, values, cell_seconds)
-            _refuse_to_lose_edits(source, target)  # again: it may have been saved meanwhile
-            _publish(notebook, Path(staging), out, target)
-        except BuildError as error:
-            failure = str(error)
-    return Outcome(target, time.perf_counter() - started, failure)
-
-
-def _publish(notebook: NotebookNode, staging: Path, out: Path, target: Path) -> None:
-    """Move a finished run into place, and remove only what the last build wrote and this didn't."""
-    files = sorted(p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file())
-    last = _stored(target).metadata.get("pacbook", {}).get("files", ()) if target.exists() else ()
-    _keep_same_pictures(notebook, staging, out)
-    for name in files:
-        with atomic(out / name) as scratch:
-            shutil.copyfile(staging / name, scratch)
-    for home in (out / "figures" / target.stem, out / "data" / "results" / target.stem):
-        for path in home.rglob("*"):
-            if path.relative_to(out).as_posix() in set(last).difference(files):
-                path.unlink()
-    notebook.metadata.pacbook = {"cells": cells_digest(notebook), "files": files}
-    with atomic(target) as scratch:
-        scratch.write_bytes(nbformat.writes(notebook).encode() + b"\n")
-    if (paired := target.with_suffix(".py")).exists():
-        os.utime(paired)  # JupyterLab refuses to open a pair whose notebook is the newer file
-
-
-def _keep_same_pictures(notebook: NotebookNode, staging: Path, out: Path) -> None:
-    """Another Pillow packs the same pixels into other bytes, which git would show as a change."""
-    kept = {}
-    for new in staging.rglob("*.png"):
-        old = out / new.relative_to(staging)
-        with contextlib.suppress(OSError), Image.open(old) as before, Image.open(new) as after:
-            if (before.size, before.tobytes()) == (after.size, after.tobytes()):
-                kept[b64encode(new.read_bytes()).decode()] = b64encode(old.read_bytes()).decode()
-                shutil.copyfile(old, new)
-    for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
-        if (picture := output.get("data", {}).get("image/png")) in kept:
-            output.data["image/png"] = kept[picture]
+def _place(run: publishing.Run, out: Path, in_book: bool, replace: bool) -> tuple[Path, list[str]]:
+    """Publish a run where it costs no other run a file. Gives the folder, and why if not `out`."""
+    target = project.notebook_in(out, run.source)
+    if in_book or replace:
+        edits.refuse_to_lose(run.source, target)  # again: it may have been saved meanwhile
+        differences = [] if replace else edits.since_build(run.notebook, target)
+        if not (replace or target.exists()) and run.clashes(out):
+            differences = [f"{target.name} is missing, so nothing says what made its figures"]
+        if not differences:
+            run.replace_in(out)
+            return out, []
+        clashes = [Path(name).name for name in run.clashes(out)]
+        return run.add_beside(_scratch(out, run.notebook.metadata.pacbook.cells)), [
+            *differences,
+            f"results that differ from the book's: {', '.join(clashes) or 'none'}",
+            f"the book is as it was; `pacbook build {target.stem[:2]} --replace` puts this in it",
+        ]
+    folder = run.add_beside(out)
+    return folder, [] if folder == out else [f"{out} keeps an earlier run; --replace overwrites it"]

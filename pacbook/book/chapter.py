@@ -13,16 +13,15 @@ import numpy as np
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import display
-from nbformat import NotebookNode
 
 from pacbook.book import parameters, project
+from pacbook.book.marks import UNMET
 from pacbook.book.skipping import Skipper, UnmetNeed
 from pacbook.io.files import FORMULA, atomic
 from pacbook.plots import style
 
 _DPI = 130
 _PICTURES = (".png", ".gif")
-_UNMET = "pacbook_unmet"
 
 
 class Saveable(Protocol):
@@ -53,7 +52,7 @@ class Chapter:
         injected = _check_injected(name, namespace)
         source = project.chapters(project.SHIPPED).get(name)
         shipped = parameters.declared_in(source) if source else {}
-        changed = {key for key, (_, default) in shipped.items() if namespace.get(key) != default}
+        changed = {key for key, (_, default, _) in shipped.items() if namespace.get(key) != default}
         self.name = name
         self.at_defaults = (changed | (injected - shipped.keys())) <= {"output"}
         self._output = namespace.get("output")
@@ -173,13 +172,6 @@ class Chapter:
         )
 
 
-def unmet_in(notebook: NotebookNode) -> list[str]:
-    """The findings that failed in an executed notebook, and why any code was left out."""
-    outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
-    marks = (output.get("metadata", {}).get(_UNMET) for output in outputs)
-    return list(dict.fromkeys(mark for mark in marks if mark is not None))
-
-
 def _is_true(evidence: Evidence) -> bool:
     if isinstance(evidence, Iterable) and not isinstance(evidence, str):
         whole = isinstance(evidence, np.ndarray | pd.DataFrame)
@@ -194,7 +186,7 @@ def _markdown(text: str, unmet: str | None = None) -> None:
 
 
 def _mark(unmet: str | None) -> dict[str, str]:
-    return {} if unmet is None else {_UNMET: unmet}
+    return {} if unmet is None else {UNMET: unmet}
 
 
 def _report_left_out(why: str) -> None:
@@ -204,7 +196,7 @@ def _report_left_out(why: str) -> None:
 def _check_injected(name: str, namespace: dict[str, Any]) -> set[str]:
     """Check what papermill injected, which it lets through misspelled or ill-typed."""
     for before, cell in itertools.pairwise(namespace.get("In", ())):
-        if cell.startswith("# Parameters\n"):
+        if cell.startswith("# Parameters\n") and re.search(r"^output\b", before, re.MULTILINE):
             declared = parameters.parse(before)
             given = {key: namespace[key] for key in parameters.assigned(cell)}
             parameters.refuse_unknown(given, declared, name)

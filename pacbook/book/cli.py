@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import yaml
@@ -36,7 +37,10 @@ def _parser() -> argparse.ArgumentParser:
         description="Execute chapters through papermill. In an empty folder, write them first.",
     )
     command.add_argument(
-        "chapters", nargs="*", metavar="CHAPTER", help="a number or a name; default: 01 to 09"
+        "chapters",
+        nargs="*",
+        metavar="CHAPTER",
+        help="a number or a name; default: all but 10 and 14",
     )
     command.add_argument(
         "-p",
@@ -50,6 +54,11 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("-f", dest="file", type=Path, help="a YAML file of parameters; -p wins")
     command.add_argument("--out", type=Path, metavar="DIR", help="write here, not into the book")
     command.add_argument(
+        "--replace",
+        action="store_true",
+        help="overwrite the book with an edited chapter, or an earlier run in DIR with this one",
+    )
+    command.add_argument(
         "--timeout", type=int, default=1800, metavar="SECONDS", help="a cell's limit (%(default)s)"
     )
     command.set_defaults(run=_build)
@@ -59,12 +68,13 @@ def _parser() -> argparse.ArgumentParser:
 def _build(options: argparse.Namespace) -> int:
     values = (_read_values(options.file) if options.file else {}) | dict(options.values)
     failed = False
-    for outcome in build(options.chapters, values, options.out, options.timeout):
-        if outcome.failure:
-            tqdm.write(f"pacbook: {outcome.failure}", file=sys.stderr)
+    for outcome in build(options.chapters, values, options.out, options.timeout, options.replace):
+        if isinstance(outcome, BuildError):
+            tqdm.write(f"pacbook: {outcome}", file=sys.stderr)
             failed = True
         else:
-            tqdm.write(f"{outcome.seconds:5.0f} s  {outcome.notebook}")
+            notes = "".join(f"\n{'':9}{shorten(note, 300)}" for note in outcome.notes)
+            tqdm.write(f"{outcome.seconds:5.0f} s  {outcome.path}{notes}")
     return int(failed)
 
 

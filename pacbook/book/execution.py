@@ -5,7 +5,6 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import jupytext
 import nbformat
@@ -13,6 +12,8 @@ import papermill
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
 
+from pacbook.book.kernels import watched_kernels
+from pacbook.book.marks import REPORT_ENDS, marks_in
 from pacbook.book.project import BuildError
 
 _METADATA = {
@@ -23,14 +24,16 @@ _WIDGET = "application/vnd.jupyter.widget-view+json"
 _WIDGET_NOTE = "Run this chapter in JupyterLab to use the widget."
 
 
-def execute(source: Path, values: Mapping[str, Any], cell_seconds: int) -> NotebookNode:
+def execute(
+    source: Path, values: Mapping[str, object], cell_seconds: int, cores: int | None = None
+) -> NotebookNode:
     """Run a copy of a chapter's .py file in the caller's folder."""
     notebook = jupytext.read(source)
     notebook.metadata = nbformat.from_dict(_METADATA)
     # Its warnings are about parameters, which are checked already, and faults, which are raised.
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     started: list[NotebookNode] = []
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, watched_kernels(cores) as manager:
         copy = Path(folder, f"{source.stem}.ipynb")
         nbformat.write(notebook, copy)
         try:
@@ -38,6 +41,7 @@ def execute(source: Path, values: Mapping[str, Any], cell_seconds: int) -> Noteb
                 copy,
                 None,
                 parameters=dict(values),
+                kernel_manager_class=manager,
                 execution_timeout=cell_seconds,
                 on_cell_execute=lambda cell, cell_index: started.append(cell),
                 progress_bar=sys.stderr.isatty() and {"desc": source.stem, "leave": False},
@@ -51,6 +55,8 @@ def execute(source: Path, values: Mapping[str, Any], cell_seconds: int) -> Noteb
 def _describe(source: Path, started: list[NotebookNode], error: Exception) -> str:
     ran = [cell for cell in started if not _injected(cell)]
     if isinstance(error, papermill.PapermillExecutionError):
+        if error.ename == BuildError.__name__:
+            return error.evalue
         cause = f"{error.ename}: {error.evalue}"
     elif isinstance(error, CellTimeoutError):
         cause = "it ran past the time limit (see --timeout)"
@@ -64,10 +70,12 @@ def _injected(cell: NotebookNode) -> bool:
     return "injected-parameters" in cell.metadata.get("tags", ())
 
 
-def _reproducible(notebook: NotebookNode, shown: Mapping[str, Any]) -> NotebookNode:
-    """Drop the times, paths, random ids and widget state of a run."""
+def _reproducible(notebook: NotebookNode, shown: Mapping[str, object]) -> NotebookNode:
+    """Drop the times, paths, random ids and widget state of a run, and what follows a report."""
     notebook.metadata = nbformat.from_dict(_METADATA)
     notebook.cells = [cell for cell in notebook.cells if shown or not _injected(cell)]
+    ends = [n for n, cell in enumerate(notebook.cells, 1) if marks_in(cell, REPORT_ENDS)]
+    notebook.cells = notebook.cells[: min(ends, default=None)]
     count = 0
     for number, cell in enumerate(notebook.cells):
         if _injected(cell):

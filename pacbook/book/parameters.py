@@ -5,11 +5,13 @@ import difflib
 import re
 import typing
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jupytext
 import pydantic
+from nbformat import NotebookNode
 
 from pacbook.book.project import BuildError
 
@@ -17,40 +19,56 @@ _RULES = pydantic.ConfigDict(coerce_numbers_to_str=True)
 
 
 class Parameter(NamedTuple):
+    """`default` is the value of a literal, and the syntax tree of any other expression."""
+
     kind: Any
-    default: Any
+    default: object
+    text: str
+
+
+def cell_of(notebook: NotebookNode) -> str:
+    tagged = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
+    return "\n".join(cell.source for cell in tagged)
 
 
 def declared_in(source: Path) -> dict[str, Parameter]:
     """The parameters of a chapter's .py file."""
-    cells = jupytext.read(source).cells
-    code = "\n".join(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", ()))
     try:
-        return parse(code)
-    except (SyntaxError, ValueError, NameError) as error:
-        raise BuildError(
-            f"{source.name}: each line of the parameters cell must read `name: type = literal` "
-            f"({error})"
-        ) from None
+        return parse(cell_of(jupytext.read(source)))
+    except SyntaxError as error:
+        line = (error.text or "").strip()
+        raise BuildError(f"{source.name}: `{line}` is not Python: {error.msg}") from None
 
 
 def parse(code: str) -> dict[str, Parameter]:
-    """The assignments of a parameters cell. Without an annotation, the default gives the type.
+    """The assignments of a parameters cell, unevaluated. With no annotation, a literal is its type.
 
     A comment that ends in `one of: a, b` lists choices, as papermill cannot read `Literal`.
     """
-    parameters = {}
+    parameters: dict[str, Parameter] = {}
     for line in ast.parse(code).body:
         match line:
             case ast.AnnAssign(ast.Name(name), annotation, ast.expr() as value):
-                kind = eval(ast.unparse(annotation), dict(vars(typing)))
-                if choices := re.search(r"#.*one of: (.+)", code.splitlines()[line.lineno - 1]):
-                    kind = typing.Literal[tuple(choices[1].split(", "))]
-                parameters[name] = Parameter(kind, ast.literal_eval(value))
+                kind = Any
+                with suppress(NameError):  # a type that the notebook imports
+                    kind = eval(ast.unparse(annotation), dict(vars(typing)))
             case ast.Assign([ast.Name(name)], value):
-                default = ast.literal_eval(value)
-                parameters[name] = Parameter(Any if default is None else type(default), default)
+                literal = _literal(value)
+                kind = Any if isinstance(literal, ast.expr | None) else type(literal)
+            case _:
+                continue
+        if choices := re.search(r"#.*one of: (.+)", code.splitlines()[line.lineno - 1]):
+            kind = typing.Literal[tuple(choices[1].split(", "))]  # type: ignore[assignment]
+        text = ast.get_source_segment(code, value) or ""
+        parameters[name] = Parameter(kind, _literal(value), text)
     return parameters
+
+
+def _literal(expression: ast.expr | str) -> object:
+    try:
+        return ast.literal_eval(expression)
+    except (ValueError, TypeError, SyntaxError):
+        return expression
 
 
 def assigned(code: str) -> list[str]:
@@ -81,6 +99,8 @@ def convert(
 def _convert(value: Any, kind: Any, place: str) -> Any:
     if type(None) in typing.get_args(kind) and str(value).lower() in ("none", "null"):
         return None
+    if kind is Any and isinstance(value, str):
+        return _literal(value)
     # pydantic would take True for 1, which hides a slip such as `episodes: yes`.
     if isinstance(value, bool) and kind not in (bool, Any):
         raise BuildError(f"{place} cannot be {value!r}")

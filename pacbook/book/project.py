@@ -9,8 +9,11 @@ from pacbook.io.files import atomic
 _IN_WHEEL = Path(__file__).with_name("shipped")
 SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).resolve().parents[2]
 PAIRING = Path("notebooks", "jupytext.toml")
-# Timings differ on every run and need the peer libraries, so it is built only when named.
-BENCHMARKS = "10_benchmarks"
+REPORT = "report.html"
+# These take many minutes and need extras, so they are built only when named.
+_ON_REQUEST = ("10_benchmarks", "14_deep_agents")
+# The quick chapters come last, so that the cores finish together.
+_SLOWEST_FIRST = ("06", "12", "03", "04", "02", "07", "08", "13", "05", "11", "09", "01")
 
 
 class BuildError(Exception):
@@ -18,15 +21,26 @@ class BuildError(Exception):
 
 
 def example(name: str) -> Path:
-    """The path of an example file from data/, wherever the notebook runs."""
+    """The path of an example file from data/, wherever the notebook runs.
+
+    Args:
+        name: the file's name; data/README.md describes each.
+
+    Returns:
+        Its path in the checkout, or in the installed package.
+
+    Example:
+        >>> pb.book.example("runs.csv").is_file()
+        True
+    """
     path = SHIPPED / "data" / name
     if not path.is_file():
-        known = ", ".join(file.name for file in _examples())
+        known = ", ".join(file.name for file in examples())
         raise FileNotFoundError(f"there is no example {name!r}; the examples are {known}")
     return path
 
 
-def _examples() -> list[Path]:
+def examples() -> list[Path]:
     return sorted(path for path in (SHIPPED / "data").iterdir() if path.is_file())
 
 
@@ -49,10 +63,12 @@ def chapters(root: Path) -> dict[str, Path]:
 
 
 def select(root: Path, wanted: Sequence[str]) -> list[Path]:
-    """Sources of the chapters named by number, name or path; by default all but the benchmarks."""
+    """Sources of the chapters named by number, name or path; by default those of `make book`."""
     known = chapters(root)
     if not wanted:
-        return [source for name, source in known.items() if name != BENCHMARKS]
+        usual = [source for name, source in known.items() if name not in _ON_REQUEST]
+        rank = {number: place for place, number in enumerate(_SLOWEST_FIRST)}
+        return sorted(usual, key=lambda source: rank.get(source.stem[:2], -1))
     chosen = []
     for word in wanted:
         stem = Path(word).stem.lower()
@@ -63,9 +79,18 @@ def select(root: Path, wanted: Sequence[str]) -> list[Path]:
     return [known[name] for name in dict.fromkeys(chosen)]
 
 
+def notebook_in(out: Path, source: Path) -> Path:
+    return out / "notebooks" / f"{source.stem}.ipynb"
+
+
+def homes(out: Path, chapter: str) -> tuple[Path, Path]:
+    """The folders of a chapter's pictures, and of its other results."""
+    return out / "figures" / chapter, out / "data" / "results" / chapter
+
+
 def write_missing(root: Path) -> None:
     """Copy in the chapters and examples that `root` lacks. What is there stays as it is."""
-    for shipped in (SHIPPED / PAIRING, *_sources(SHIPPED).values(), *_examples()):
+    for shipped in (SHIPPED / PAIRING, *_sources(SHIPPED).values(), *examples()):
         target = root / shipped.relative_to(SHIPPED)
         if not target.exists():
             with atomic(target) as scratch:

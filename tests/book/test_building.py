@@ -1,7 +1,12 @@
 """`pacbook build`, on a small chapter of its own in a scratch book."""
 
 import json
+import os
 import shutil
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import jupytext
@@ -30,7 +35,7 @@ output: str = ""
 
 # %%
 book = pb.book.Chapter("77_trial", globals())
-book.save({"count": count, "width": width, "quick": quick, "default": book.at_defaults}, "v.json")
+book.save({"count": count, "width": width, "quick": quick}, "v.json")
 book.save(b"GIF89a", "first.gif")
 
 # %%
@@ -72,7 +77,7 @@ def book(built, tmp_path, monkeypatch):
 
 def test_a_second_build_changes_no_byte_even_from_a_subfolder(book, monkeypatch):
     before = snapshot(book)
-    assert json.loads(VALUES.read_text())["default"] is True
+    assert json.loads(VALUES.read_text())["count"] == 4
     monkeypatch.chdir("notebooks")
     assert main(["build", "trial", "-p", "count", "4"]) == 0
     assert snapshot(book) == before
@@ -91,7 +96,7 @@ book._show(png.getvalue(), "flat.png", "flat")
     books = []
     for picture in ("0 0", "0 9", "1 0"):
         monkeypatch.setenv("PICTURE", picture)
-        assert main(["build", "77"]) == 0
+        assert main(["build", "77", "--replace"]) == 0
         books.append(snapshot(book))
     assert books[0] == books[1] != books[2]
 
@@ -103,7 +108,7 @@ def test_a_parameterised_build_converts_values_and_leaves_the_book_alone(book):
     assert snapshot(book) == before
     (run,) = Path("_build").iterdir()
     values = json.loads((run / VALUES).read_text())
-    assert values == {"count": 3, "width": 0, "quick": False, "default": False}
+    assert values == {"count": 3, "width": 0, "quick": False}
     assert "count = 3" in (run / NOTEBOOK).read_text()
 
 
@@ -155,7 +160,7 @@ def test_a_rebuild_keeps_the_readers_edits_and_files_and_drops_its_own_stale_one
     shipped = min(Path("notebooks").glob("0*.py"))
     shipped.write_text("# mine\n")
     Path("figures/77_trial/mine.png").write_text("mine")
-    assert main(["build", "77"]) == 0
+    assert main(["build", "77", "--replace"]) == 0
     assert (SOURCE.read_text(), shipped.read_text()) == (edited, "# mine\n")
     assert {p.name for p in Path("figures/77_trial").iterdir()} == {"mine.png", "second.gif"}
 
@@ -182,6 +187,59 @@ def test_plain_papermill_refuses_a_misspelled_parameter(book):
         papermill.execute_notebook(NOTEBOOK, None, {"cuont": 3}, progress_bar=False)
 
 
-def test_the_default_build_is_every_chapter_but_the_benchmarks(tmp_path):
+def test_the_default_build_is_every_chapter_but_10_and_14_with_the_quickest_last(tmp_path):
     numbers = [source.stem[:2] for source in project.select(tmp_path, [])]
-    assert numbers == [f"0{n}" for n in range(1, 10)]
+    assert set(numbers) == {name[:2] for name in project.chapters(tmp_path)} - {"10", "14"}
+    assert numbers[-1] == "01"
+
+
+def test_an_edited_source_replaces_the_book_only_when_asked(book, capsys):
+    edited = CHAPTER.replace("count: int = 4", "count = max([2 * 3], key=abs)")
+    SOURCE.write_text(edited + "\n# %%\nbook.claim(count == 4, 'There are four.')\n")
+    before = snapshot(book)
+    assert main(["build", "77"]) == 0
+    assert snapshot(book) == before
+    said = capsys.readouterr().out
+    assert "count = max([2 * 3], key=abs), where the book has 4" in said
+    assert "differ from the book's: v.json\n" in said and "77 --replace" in said
+    assert "not in this run: There are four." in said
+    (run,) = Path("_build").iterdir()
+    assert json.loads((run / VALUES).read_text())["count"] == 6
+
+
+def test_runs_on_other_inputs_stand_side_by_side(book):
+    SOURCE.write_text(
+        '# %% tags=["parameters"]\ndata: str = ""\noutput: str = ""\n'
+        "# %%\nimport pathlib\npathlib.Path(output).mkdir()\ntext = open(data).read()\n"
+        "for name in (text, 'both'):\n    pathlib.Path(output, name).write_text(text)\n"
+    )
+    folders = []
+    for content in ("first", "second", "first"):
+        Path("mine.csv").write_text(content)
+        assert main(["build", "77", "-p", "data", "mine.csv", "--out", "report"]) == 0
+        folders.append(snapshot(Path("report")))
+    assert folders[0].items() < folders[1].items() and folders[1] == folders[2]
+    assert Path("report/both").read_text() == "first"
+    assert Path("report/run-2/both").read_text() == "second"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has other signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_stopped_build_leaves_no_kernel_nor_its_workers(book, stop):
+    psutil = pytest.importorskip("psutil")
+    for number in (77, 78):
+        Path(f"notebooks/{number}_trial.py").write_text(
+            "# %%\nimport ctypes, subprocess\nsubprocess.Popen(['sleep', '90'])\n"
+            f"open('{number}.started', 'w').close()\n"
+            "ctypes.PyDLL(None).sleep(90)  # holds the GIL, as compiled code may\n"
+        )
+    command = [sys.executable, "-c", "from pacbook.book.cli import main; exit(main())"]
+    with subprocess.Popen([*command, "build", "77", "78"]) as build:
+        while not Path("77.started").exists():
+            assert build.poll() is None
+            time.sleep(0.1)
+        started = psutil.Process(build.pid).children(recursive=True)
+        build.send_signal(getattr(signal, stop))
+        assert build.wait(30) != 0
+    _, left = psutil.wait_procs(started, timeout=5)
+    assert len(started) >= 2 and [p for p in left if p.status() != psutil.STATUS_ZOMBIE] == []

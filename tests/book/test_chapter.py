@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import pacbook as pb
-from pacbook.book import chapter
+from pacbook.book import chapter, marks
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_an_agent_keeps_its_colour_and_others_avoid_it():
 
 
 def unmet(shown):
-    return chapter.unmet_in(nbformat.from_dict({"cells": [{"outputs": shown}]}))
+    return marks.unmet_in(nbformat.from_dict({"cells": [{"outputs": shown}]}))
 
 
 @pytest.mark.parametrize(

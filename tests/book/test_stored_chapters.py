@@ -11,8 +11,8 @@ import papermill
 import pytest
 
 from pacbook.book import parameters, project
-from pacbook.book.building import cells_digest
-from pacbook.book.chapter import unmet_in
+from pacbook.book.edits import cells_digest
+from pacbook.book.marks import unmet_in
 
 SOURCES = list(project.chapters(project.SHIPPED).values())
 each_chapter = pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
