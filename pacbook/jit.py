@@ -40,9 +40,9 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     return decorate
 
 
-def _fingerprint(value: object, module: str) -> bytes:
+def _fingerprint(value: Any, module: str) -> bytes:
     """What compiled code would freeze of a global. A callee's name holds its own digest."""
-    if is_jitted(value) and (callee := inspect.unwrap(cast(Any, value))).__module__ != module:
+    if is_jitted(value) and (callee := value.py_func).__module__ != module:
         return callee.__qualname__.encode() + Path(inspect.getfile(callee)).read_bytes()
     if isinstance(value, tuple):
         return b",".join(_fingerprint(part, module) for part in value)

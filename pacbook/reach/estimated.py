@@ -1,31 +1,51 @@
-"""Distances estimated from episodes, where there is no model."""
+"""Distances where there is no model: by the moves that were seen, or else between positions.
+
+Logs have stray samples: a glitch, or the next episode's first state at the end of this one. One
+such move would be a short cut for every path, so moves that look like strays are left out.
+"""
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 
-from pacbook.reach.direct import spread
-from pacbook.reach.graphs import KEPT_TABLE_NODES, GraphReach, moves_graph
+from pacbook.reach.base import Reach
+from pacbook.reach.graphs import GraphReach, moves_graph
+from pacbook.reach.metrics import MetricReach
 from pacbook.reach.visits import Visits, distinct
+from pacbook.trajectories.collection import Episodes, as_trajectories
 
-LANDMARKS = KEPT_TABLE_NODES
-NEIGHBOURS = 8
-_CANDIDATES = 20_000  # the most states that landmarks are chosen from
+
+def estimated_reach(trajectories: Episodes) -> Reach:
+    """Names, single whole numbers and cells that move to neighbours are ids; the rest positions."""
+    runs = as_trajectories(trajectories)
+    first = runs.states[0]
+    if first.dtype.kind == "f" and (first % 1).any():  # most positions show it at once
+        return MetricReach()
+    visits = Visits(runs)
+    if visits.continuous:
+        return MetricReach()
+    cell_moves = _cell_moves(visits) if visits.states.ndim > 1 else None
+    if visits.states.ndim > 1 and cell_moves is None:
+        return MetricReach()
+    known, codes = distinct(visits.states)
+    if cell_moves is None:
+        return ObservedReach(known, _id_graph(codes, visits, len(known)))
+    steps, skips = (codes[pairs] for pairs in cell_moves)
+    return ObservedReach(known, _joined(steps, skips, len(known)))
 
 
 class ObservedReach(GraphReach):
     """Shortest paths along the moves that were seen, each taken to be possible both ways."""
 
-    def __init__(self, visits: Visits) -> None:
-        self._known, codes = distinct(visits.states)
-        moves = visits.moves()
-        graph = moves_graph(codes[moves], codes[moves + 1], len(self._known))
-        super().__init__(graph.maximum(graph.T), f"moves seen among {len(self._known):,} states")
+    def __init__(self, known: np.ndarray, graph: sparse.csr_matrix) -> None:
+        super().__init__(graph, f"moves seen among {len(known):,} states")
+        self._known, self.world_distances = known, None
 
     def _nodes(self, visits: Visits) -> np.ndarray:
         cause = "is not in the episodes that these distances were estimated from"
         named = [states.dtype.kind == "U" for states in (visits.states, self._known)]
         if visits.states.shape[1:] != self._known.shape[1:] or named[0] != named[1]:
-            visits.require(np.array([False]), cause)
+            visits.refuse(cause)
         states, codes = distinct(np.concatenate([self._known, visits.states]))
         node_of = np.full(len(states), -1)
         node_of[codes[: self._size]] = np.arange(self._size)
@@ -37,63 +57,67 @@ class ObservedReach(GraphReach):
         return self._known[nodes]
 
 
-class NeighbourReach(GraphReach):
-    """Temporal distance between continuous states, over a graph of landmarks.
+def _cell_moves(visits: Visits) -> tuple[np.ndarray, np.ndarray] | None:
+    """Pairs of visits a move apart, and across a glitch. None if they jump as positions do."""
 
-    Coordinates are scaled by their spread, and a state counts as its nearest landmark. An edge
-    joins two landmarks that are neighbours, or that an episode passed between. It takes its length
-    divided by the length of a step in that region, so distances are in steps.
-    """
+    def strides(starts: np.ndarray, ahead: int) -> np.ndarray:
+        return abs(visits.states[starts + ahead] - visits.states[starts]).max(axis=1)
 
-    def __init__(self, visits: Visits) -> None:
-        from scipy.spatial import KDTree
-
-        points = visits.states.reshape(len(visits.states), -1).astype(float)
-        self._shape, self._scale = visits.states.shape[1:], spread(points)
-        points /= self._scale
-        chosen = _far_apart(points)
-        self._landmarks, self._tree = visits.states[chosen], KDTree(points[chosen])
-        size, nodes, moves = len(chosen), self._nodes(visits), visits.moves()
-
-        _, nearest = self._tree.query(points[chosen], k=range(1, min(NEIGHBOURS + 1, size) + 1))
-        near = moves_graph(np.arange(size).repeat(nearest.shape[1]), nearest.ravel(), size)
-        passed = moves_graph(nodes[moves], nodes[moves + 1], size)
-        # An outlier's nearest landmarks may lie across a gap, so neighbours must choose each other.
-        first, second = sparse.triu(near.minimum(near.T) + passed + passed.T, k=1).nonzero()
-
-        strides = np.linalg.norm(points[moves + 1] - points[moves], axis=1)
-        speed = _speeds(strides, nodes[moves], nodes[moves + 1], size)
-        lengths = np.linalg.norm(points[chosen[first]] - points[chosen[second]], axis=1)
-        steps = 2 * lengths / (speed[first] + speed[second])
-        graph = sparse.csr_matrix((steps, (first, second)), shape=(size, size))
-        super().__init__(graph + graph.T, f"steps over a neighbour graph of {size:,} landmarks")
-
-    def _nodes(self, visits: Visits) -> np.ndarray:
-        if visits.states.shape[1:] != self._shape or visits.states.dtype.kind == "U":
-            visits.require(np.array([False]), f"is not a point with {len(self._scale)} coordinates")
-        return self._tree.query(visits.states.reshape(len(visits.states), -1) / self._scale)[1]
-
-    def _states(self, nodes: np.ndarray) -> np.ndarray:
-        return self._landmarks[nodes]
+    moves = visits.moves()
+    lengths = strides(moves, 1)
+    steps, jumps = moves[lengths == 1], moves[lengths > 1]
+    if 2 * len(jumps) >= len(steps):
+        return None
+    # A glitch is one sample out of place, between two that are close. The path skips it.
+    skips = np.union1d(jumps - 1, jumps)
+    skips = skips[np.isin(skips, moves) & np.isin(skips + 1, moves)]
+    skips = skips[strides(skips, 2) <= 2]
+    at_ends = [visits.offsets[:-1], visits.offsets[1:] - 2]
+    if not np.isin(jumps, np.concatenate([skips, skips + 1, *at_ends])).all():
+        return None
+    return np.array([steps, steps + 1]), np.array([skips, skips + 2])
 
 
-def _far_apart(points: np.ndarray) -> np.ndarray:
-    """Indices of landmarks, each the point farthest from those before it."""
-    candidates = np.random.default_rng(0).permutation(len(points))[:_CANDIDATES]
-    columns = np.ascontiguousarray(points[candidates].T)
-    gaps = np.full(len(candidates), np.inf)
-    chosen: list[int] = []
-    while len(chosen) < LANDMARKS and gaps.max() > 0:
-        chosen.append(int(gaps.argmax()))
-        offsets = columns - columns[:, chosen[-1], None]
-        np.minimum(gaps, np.einsum("ij,ij->j", offsets, offsets), out=gaps)
-    return candidates[chosen]
+def _id_graph(codes: np.ndarray, visits: Visits, size: int) -> sparse.csr_matrix:
+    """The moves among ids, less the doubtful ones that would be short cuts."""
+    moves = visits.moves()
+    pairs = np.sort([codes[moves], codes[moves + 1]], axis=0)
+    _, kinds, counts = np.unique(
+        pairs[0].astype(np.int64) * size + pairs[1], return_inverse=True, return_counts=True
+    )
+    first, last = ~np.isin(moves - 1, moves), ~np.isin(moves + 1, moves)
+    times = counts[kinds]
+    before, after = np.where(first, 0, np.roll(times, 1)), np.where(last, 0, np.roll(times, -1))
+
+    leak = last & ~first & np.isin(codes[moves + 1], codes[visits.offsets[:-1]])
+    doubtful = np.bincount(kinds, leak)[kinds] == times
+    doubtful |= (times == 1) & ((first & (after > 1)) | (last & (before > 1)))
+    # A glitch is a rare move out and a rare move back, between two states that others join.
+    rare = times == 1 + (kinds == np.roll(kinds, 1)) + (kinds == np.roll(kinds, -1))
+    out = np.flatnonzero(rare & np.roll(rare, -1) & ~last)
+    trodden = _both_ways(pairs[:, ~rare], size)
+    out = out[_within(trodden, codes[[moves[out], moves[out] + 2]], 2)]
+    doubtful[out] = doubtful[out + 1] = True
+
+    suspects = np.unique(pairs[:, doubtful], axis=1)
+    graph = _joined(pairs[:, ~doubtful], suspects, size)
+    harmless = suspects[:, _within(graph, suspects, 3)]  # they save at most two moves
+    return graph.maximum(_both_ways(harmless, size))
 
 
-def _speeds(strides: np.ndarray, starts: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:
-    """The mean length of the steps that start or end at each landmark, pauses left out."""
-    moved = strides > 0
-    nodes, strides = np.concatenate([starts[moved], ends[moved]]), np.tile(strides[moved], 2)
-    counts = np.bincount(nodes, minlength=size)
-    usual = np.full(size, np.median(strides) if strides.size else 1.0)
-    return np.divide(np.bincount(nodes, strides, size), counts, out=usual, where=counts > 0)
+def _joined(sure: np.ndarray, doubtful: np.ndarray, size: int) -> sparse.csr_matrix:
+    """The sure moves, and such doubtful ones as alone join two parts, and so shorten no path."""
+    graph, others = _both_ways(sure, size), _both_ways(doubtful, size)
+    tree = csgraph.minimum_spanning_tree(2 * graph.maximum(others) - graph)
+    return _both_ways(np.array((graph + tree).nonzero()), size)
+
+
+def _both_ways(pairs: np.ndarray, size: int) -> sparse.csr_matrix:
+    return moves_graph(pairs.ravel(), pairs[::-1].ravel(), size)
+
+
+def _within(graph: sparse.csr_matrix, pairs: np.ndarray, moves: int) -> np.ndarray:
+    """Whether the two nodes of each pair are at most 2 or 3 moves apart."""
+    near = graph + sparse.identity(graph.shape[0], format="csr")
+    onward = near[pairs[0]] if moves == 2 else near[pairs[0]] @ near
+    return onward.multiply(near[pairs[1]]).getnnz(axis=1) > 0

@@ -2,24 +2,38 @@
 
 from abc import abstractmethod
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from pacbook.checks import limit
 from pacbook.mdp.toytext import Model
-from pacbook.reach.base import Measure, Reach, largest_finite, longer_way, look_up
+from pacbook.reach.base import (
+    Indexed,
+    Measure,
+    Reach,
+    filled,
+    longer_way,
+    look_up,
+    positive_finite,
+    sample,
+)
 from pacbook.reach.visits import Visits, used
+
+if TYPE_CHECKING:
+    from pacbook.reach.search import Search
 
 MAX_GRID_CELLS = 4_000_000
 KEPT_TABLE_NODES = 1_000  # up to here, all pairs are solved once and kept
+_SAMPLED_WORK = 25_000_000  # nodes searched to learn the size of a large world
 
 
 class GraphReach(Reach):
-    """Shortest paths along `graph[from, to]`, the steps that each move takes.
+    """Shortest paths along the moves of `graph[from, to]`."""
 
-    In a graph of more than `KEPT_TABLE_NODES`, every move must take one step.
-    """
+    unit = "moves"
 
     def __init__(self, graph: sparse.csr_matrix, description: str) -> None:
         super().__init__(description)
@@ -34,25 +48,39 @@ class GraphReach(Reach):
     def _states(self, nodes: np.ndarray) -> np.ndarray:
         """The state of each node."""
 
-    def _locate(self, visits: Visits) -> tuple[np.ndarray, np.ndarray, Measure]:
+    def _index(self, visits: Visits) -> Indexed:
+        if (layouts := visits.runs.recorded().get("layouts")) is not None and (
+            layouts != layouts[0]
+        ).any():
+            raise ValueError(
+                f"these episodes are from {len(set(layouts))} layouts, and distances hold within "
+                "one. Keep to one with pb.rollout(..., same_start=True), or score each by itself, "
+                "as runs[runs.layouts == runs.layouts[0]] with reach=None"
+            )
         nodes, codes = used(self._nodes(visits), self._size)
         if self._size <= KEPT_TABLE_NODES:
-            return self._states(nodes), codes, partial(look_up, self._table, nodes)
-        from pacbook.reach.search import Search  # numba is slow to import
-
-        return self._states(nodes), codes, Search(self._directions, nodes)
+            measure: Measure = partial(look_up, filled(self._table), nodes)
+        else:
+            measure = self._search(nodes)
+        return Indexed(codes, visits.offsets, self._states(nodes), measure)
 
     @cached_property
-    def _directions(self) -> list[sparse.csr_matrix]:
-        reverse = self._graph.T.tocsr()
-        return [self._graph, reverse] if (self._graph != reverse).nnz else [self._graph]
+    def world_distances(self) -> np.ndarray | None:
+        if self._size <= KEPT_TABLE_NODES:
+            return positive_finite(self._table)
+        nodes = sample(self._size, max(32, min(400, _SAMPLED_WORK // self._size)))
+        everyone = np.arange(len(nodes))
+        return positive_finite(self._search(nodes).unfilled(everyone, everyone))
+
+    def _search(self, nodes: np.ndarray) -> "Search":
+        from pacbook.reach.search import Search  # numba is slow to import
+
+        return Search(self._graph, nodes)
 
     @cached_property
     def _table(self) -> np.ndarray:
         table = csgraph.dijkstra(self._graph)
-        table = longer_way(table, table.T)
-        table[np.isinf(table)] = largest_finite(table) + 1
-        return table
+        return longer_way(table, table.T)
 
 
 def moves_graph(sources: np.ndarray, targets: np.ndarray, size: int) -> sparse.csr_matrix:
@@ -68,8 +96,7 @@ class GridReach(GraphReach):
     def __init__(self, walls: np.ndarray, ends: np.ndarray | None = None) -> None:
         if walls.ndim != 2:
             raise ValueError(f"walls are a 2-D array indexed [x, y], not of shape {walls.shape}")
-        if walls.size > MAX_GRID_CELLS:
-            raise ValueError(f"{walls.size:,} cells is past the limit of {MAX_GRID_CELLS:,}")
+        limit("cells in a grid", walls.size, MAX_GRID_CELLS)
         self.walls = walls.astype(bool)
         self._cells = np.argwhere(~self.walls)
         if not len(self._cells):

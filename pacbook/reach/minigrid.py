@@ -7,6 +7,7 @@ import numpy as np
 
 from pacbook.reach.graphs import GridReach
 from pacbook.reach.visits import Visits
+from pacbook.trajectories.minigrid import layout_of
 
 
 class MiniGridReach(GridReach):
@@ -19,6 +20,7 @@ class MiniGridReach(GridReach):
         grid = env.unwrapped.grid
         kinds = np.array([getattr(thing, "type", "") for thing in grid.grid])
         kinds = kinds.reshape(grid.height, grid.width).T
+        self._layout = layout_of(env.unwrapped)
         self._lava = kinds == "lava"
         super().__init__(kinds == "wall", ends=self._lava)
 
@@ -28,6 +30,8 @@ class MiniGridReach(GridReach):
             survived = self._lava[tuple(visits.states.T)]
             survived[visits.offsets[1:] - 1] = False
             visits.require(~survived, "is in lava, yet the episode goes on")
+            if visits.runs.recorded().get("layouts", [self._layout])[0] != self._layout:
+                visits.refuse("is in another layout than the env has now")
         except ValueError as error:
             raise ValueError(
                 f"{error}. If the env draws a new layout at each reset, keep to one with "

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pacbook.trajectories.collection import as_trajectories
+from pacbook.trajectories.collection import Episodes, as_trajectories
 
 _EXACT_INTEGERS = 2**53
 
@@ -12,7 +12,7 @@ _EXACT_INTEGERS = 2**53
 class Visits:
     """`states[offsets[i]:offsets[i + 1]]` is episode i. Whole numbers are stored as integers."""
 
-    def __init__(self, trajectories: Any) -> None:
+    def __init__(self, trajectories: Episodes) -> None:
         self.runs = as_trajectories(trajectories)
         self.offsets = np.concatenate([[0], np.cumsum(self.runs.lengths + 1)])
         self.states = np.concatenate(self.runs.states)
@@ -22,9 +22,8 @@ class Visits:
             self.states = self.states[:, 0]
         if self.states.dtype.kind == "f":
             self.require(np.isfinite(self.states), "has a missing or infinite value")
-            if (self.states != np.rint(self.states)).any() or abs(
-                self.states
-            ).max() > _EXACT_INTEGERS:
+            # The first few states settle it for nearly all continuous data.
+            if not (_whole(self.states[:100]).all() and _whole(self.states).all()):
                 return
         if self.states.dtype.kind != "U":
             self.states = self.states.astype(np.int64, copy=False)
@@ -44,18 +43,25 @@ class Visits:
             f"state {plain(self.states[first])!r} {cause}"
         )
 
+    def refuse(self, cause: str) -> None:
+        """Raise for a fault that all the states share."""
+        self.require(np.array([False]), cause)
+
     def whole_numbers(self, shape: tuple[int, ...], what: str) -> np.ndarray:
         """The states, provided that each is `what`: whole numbers of this shape."""
         if self.states.shape[1:] != shape or self.states.dtype.kind == "U":
-            self.require(np.array([False]), f"is not {what}")
+            self.refuse(f"is not {what}")
         if self.continuous:
-            whole = (self.states == np.rint(self.states)) & (abs(self.states) <= _EXACT_INTEGERS)
-            self.require(whole, f"is not {what}")
+            self.require(_whole(self.states), f"is not {what}")
         return self.states
 
     def moves(self) -> np.ndarray:
         """Positions in `states` that have a next state in the same episode."""
         return np.delete(np.arange(len(self.states)), self.offsets[1:] - 1)
+
+
+def _whole(values: np.ndarray) -> np.ndarray:
+    return (values == np.rint(values)) & (abs(values) <= np.float64(_EXACT_INTEGERS))
 
 
 def plain(state: np.ndarray) -> Any:
@@ -66,11 +72,16 @@ def plain(state: np.ndarray) -> Any:
 def distinct(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`np.unique(states, axis=0, return_inverse=True)`, which is ten times slower on rows."""
     if states.ndim == 1:
-        return np.unique(states, return_inverse=True)
-    order = np.lexsort(states.T[::-1])
+        found, places = np.unique(states, return_inverse=True)
+        return found, places.astype(np.int32)
+    order = np.argsort(states[:, 0])
+    # Only the rows that tie in the first coordinate need the others.
+    ties = states[order[1:], 0] == states[order[:-1], 0]
+    tied = np.append(ties, False) | np.append(False, ties)
+    order[tied] = order[tied][np.lexsort(states[order[tied]].T[::-1])]
     ordered = states[order]
     new = np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])
-    codes = np.empty(len(states), dtype=np.int64)
+    codes = np.empty(len(states), dtype=np.int32)
     codes[order] = np.cumsum(new) - 1
     return ordered[new], codes
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import pacbook as pb
-from pacbook.reach import index_states
+from pacbook.reach import index_states, resolve
 
 
 def test_enough_random_play_recovers_the_models_distances():
@@ -20,14 +20,66 @@ def test_one_episodes_end_does_not_lead_to_the_next_ones_start():
         reach("p", "z")
 
 
-@pytest.mark.parametrize("points", [300, 6000])
-def test_temporal_distance_counts_steps_along_a_spiral(points):
-    # Steps grow threefold along the way, and the ends are close as the crow flies.
-    angle = np.linspace(2 * np.pi, 6 * np.pi, points)
-    spiral = np.column_stack([angle * np.cos(angle), 1000 * angle * np.sin(angle)])
-    reach = pb.time_to_reach(pb.Trajectories([spiral]))
-    steps = np.linspace(0, points - 1, 7).astype(int)
-    assert reach.among(spiral[steps])[0] == pytest.approx(steps, rel=0.05)
+@pytest.mark.parametrize(
+    ("episodes", "by_moves"),
+    [
+        ([["a", "b"]], True),
+        ([[3, 90, 7]], True),
+        ([[3.0, 90.0, 7.0]], True),
+        ([[(0, 0), (0, 1), (0, 1), (1, 2)]], True),
+        ([[(0.0, 0.0), (0.0, 1.0)]], True),
+        ([[0.5, 90.0]], False),
+        ([[(0, 0), (0, 0.5)]], False),
+        ([[(0, 0), (1, 0), (2, 0), (7, 1), (8, 1), (9, 1), (10, 1)]], False),
+        ([[(0, 0), (50, 0), (100, 0)]], False),
+        ([[(0, 0)], [(3, 4)]], False),
+    ],
+)
+def test_ids_and_cells_go_by_moves_and_the_rest_are_positions(episodes, by_moves):
+    assert (resolve(None, episodes).positions(episodes) is None) == by_moves
+
+
+def test_positions_keep_their_own_units():
+    path = np.array([(0, 0), (3, 1e-6), (6, -1e-6), (6, 8)])
+    assert pb.time_to_reach(pb.Trajectories([path]))(path[0], path[-1]) == 10
+
+
+# A hairpin: the two ends are 59 moves apart, and 3 as the crow flies.
+HAIRPIN = [(x, 0) for x in range(29)] + [(28, 1), (28, 2)] + [(x, 3) for x in range(28, -1, -1)]
+STRAYS = {
+    "leaks": lambda path: [[*path, path[0]]] * 3 + [path],
+    "a leak in the only episode": lambda path: [[*path, path[0]]],
+    "leaks to other starts": lambda path: [[*path, path[5]], [*path[5:50], path[0]], path],
+    "a glitch": lambda path: [path, path, [*path[:4], path[55], *path[5:]]],
+    "an extra sample": lambda path: [path, path, [*path[:4], path[55], *path[4:]]],
+    "a glitch in a pause": lambda path: [path, [*path[:4], path[55], *path[3:]]],
+    "a wild start": lambda path: [path, path, [path[55], *path[1:]]],
+    "a wild end": lambda path: [path, path, [*path[:-1], path[4]]],
+    "a sentinel": lambda path: [path, path, [*path[:4], -1, *path[5:55], -1, *path[56:]]],
+}
+
+
+@pytest.mark.parametrize("stray", STRAYS)
+@pytest.mark.parametrize("kind", ["ids", "names", "cells"])
+def test_a_stray_sample_is_no_short_cut(stray, kind):
+    states = np.array({"ids": range(60), "names": [*map(str, range(60))], "cells": HAIRPIN}[kind])
+    states = np.concatenate([states, np.full_like(states[:1], 99)])
+    reach = resolve(None, [states[episode] for episode in STRAYS[stray](list(range(60)))])
+    assert reach(states[0], states[59]) == pytest.approx(59, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("episodes", "pair", "moves"),
+    [
+        ([[0, 1, 2], [2, 3, 4]], (0, 4), 4),
+        ([[0, 1, 2, 0]], (2, 0), 1),
+        ([[0, 1, 2, 3, 4, 9], [0, 5, 6, 7, 8, 9]], (4, 8), 2),
+        ([[0, 1, 2, 3, 4, 9], [0, 5, 6, 7, 8, 9]], (1, 5), 2),
+        ([[0, 1, 3], [0, 1, 3], [0, 2, 3]], (2, 3), 1),
+    ],
+)
+def test_rare_moves_are_still_moves(episodes, pair, moves):
+    assert resolve(None, episodes)(*pair) == moves
 
 
 @pytest.mark.parametrize("episodes", [[[0.5]], [[(0.5, 2)] * 4] * 2, [[3, 3]], [[(1, 1)]]])

@@ -8,10 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy import sparse
+from scipy.sparse import csgraph
 from scipy.spatial.distance import pdist, squareform
 
 import pacbook as pb
-from pacbook.reach import graphs, index_states
+from pacbook.reach import graphs, index_states, search
+from pacbook.reach.visits import distinct
 
 RING = np.zeros((3, 3), bool)
 RING[1, 1] = True
@@ -55,6 +58,68 @@ def test_a_large_space_is_searched_only_from_visited_states():
     walls[350] = True
     table = pb.time_to_reach(walls).among([(0, 0), (349, 5), (351, 5)])
     assert table.tolist() == [[0, 354, 355], [354, 0, 355], [355, 355, 0]]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("two_way", [True, False])
+def test_dissection_agrees_with_dijkstra(seed, two_way, monkeypatch):
+    monkeypatch.setattr(search, "_SMALL_REGION", 4)
+    monkeypatch.setattr(search, "_WHOLE_SPACE_NODES", 0)
+    rng = np.random.default_rng(seed)
+    graph = pb.time_to_reach(rng.random((24, 18)) < 0.06 * seed)._graph.tocoo()
+    kept = two_way | (rng.random(graph.nnz) < 0.85)
+    graph = sparse.csr_matrix((graph.data[kept], (graph.row[kept], graph.col[kept])), graph.shape)
+    visited = np.flatnonzero(rng.random(graph.shape[0]) < 0.7)
+    there = csgraph.dijkstra(graph)[np.ix_(visited, visited)]
+    both = np.ma.masked_invalid([there, there.T]).max(axis=0)
+    rows, columns = rng.integers(len(visited), size=(2, 150))
+    found = search.Search(graph, visited)(rows, columns)
+    assert (found == both.filled(both.max() + 1)[np.ix_(rows, columns)]).all()
+
+
+def test_distances_past_sixteen_bits():
+    cells = np.column_stack([np.arange(0, 70_000, 100), np.zeros(700, int)])
+    table = pb.time_to_reach(np.zeros((70_000, 1), bool)).among(cells)
+    assert (table == abs(cells[:, :1] - cells[:, 0])).all()
+
+
+@given(
+    arrays(float, st.tuples(st.integers(1, 20), st.just(3)), elements=st.sampled_from([0, 0.5, 2]))
+)
+def test_distinct_rows_are_numpys(states):
+    for ours, theirs in zip(
+        distinct(states), np.unique(states, axis=0, return_inverse=True), strict=True
+    ):
+        assert (ours == theirs).all()
+
+
+def test_only_a_world_has_an_extent():
+    sources = RING, [[0, 2, np.inf], [2, 0, np.inf], [np.inf, np.inf, 0]], "euclidean"
+    assert [pb.time_to_reach(source).extent for source in sources] == [4, 2, None]
+    assert pb.time_to_reach(pb.Trajectories([[1, 2]])).extent is None
+    assert pb.time_to_reach(np.zeros((60, 60), bool)).extent == pytest.approx(118, rel=0.1)
+
+
+def test_an_object_with_walls_of_its_own_is_not_taken_for_a_maze():
+    class Taxicab:
+        walls = RING
+
+        def __call__(self, first, second):
+            return 7 * (first != second)
+
+    assert pb.time_to_reach(Taxicab())((1, 0), (1, 2)) == 7
+
+
+def test_scales_and_fits():
+    path = np.array([(0, 0), (3, 400), (6, 800.5)])
+    scaled = pb.time_to_reach("euclidean", scale=[1, 100])
+    assert scaled.positions([path])[0] == pytest.approx(path / [1, 100])
+    indexed = scaled.index([path])
+    assert indexed.paired(indexed.codes[:1], indexed.codes[1:2]) == pytest.approx([5])
+    fitted = pb.time_to_reach("seuclidean").fitted([path])
+    assert fitted((0, 0), (30, 0)) == pytest.approx(10)
+    with pytest.raises(ValueError, match="does not fit the scale"):
+        scaled((0, 0, 0), (1, 1, 1))
 
 
 def test_walls_may_be_zeros_and_ones():
@@ -155,7 +220,7 @@ def test_minigrid_episodes_must_share_a_layout(env_id):
     def wander(_):
         return rng.choice([0, 1, 2, 2, 2])
 
-    with pytest.raises(ValueError, match=r"(on a wall|in lava).*same_start=True"):
+    with pytest.raises(ValueError, match=r"layout.*same_start=True"):
         index_states(pb.rollout(env, wander, 20), env)
     runs = pb.rollout(env, wander, 5, seed=3, same_start=True)
     indexed = index_states(runs, env)
