@@ -1,221 +1,137 @@
-"""Playing episodes of any Gymnasium env with any policy."""
+"""Playing episodes of any env with any policy."""
 
-import inspect
-from collections.abc import Callable, Mapping
-from numbers import Integral
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import lru_cache, partial
 
 import gymnasium as gym
-import numpy as np
+from gymnasium.vector import AsyncVectorEnv, VectorEnv
 
+from pacbook.checks import whole
 from pacbook.progress import progress
+from pacbook.seeds import Seed, seed_number
+from pacbook.trajectories.batches import Batch, SealedBatch
 from pacbook.trajectories.collection import Trajectories
-from pacbook.trajectories.limits import MAX_STEPS, check_size
-
-# Takes the observation, the info and the number of steps so far.
-Actor = Callable[[Any, dict[str, Any], int], Any]
-
-
-class Ending(NamedTuple):
-    """How an episode ended: the last step's results, with the return and the number of steps."""
-
-    observation: Any
-    reward: float
-    terminated: bool
-    info: dict[str, Any]
-    total_reward: float
-    steps: int
+from pacbook.trajectories.dice import Plan, agent_dice
+from pacbook.trajectories.limits import check_size
+from pacbook.trajectories.players import Player
+from pacbook.trajectories.policies import Policy, Predictor, as_policy, model_of
+from pacbook.trajectories.recording import Ending, Log
+from pacbook.trajectories.single import Single
+from pacbook.trajectories.vector import VecEnv, as_vector
 
 
 def rollout(
-    env: gym.Env,
-    agent: Any,
+    env: gym.Env | VectorEnv | VecEnv,
+    agent: Player | Predictor | Callable[..., object],
     episodes: int = 256,
-    seed: int = 0,
+    seed: Seed = 0,
     *,
-    state: Callable[[Any], Any] | None = None,
+    repeats: int = 1,
+    deterministic: bool | None = None,
+    state: Callable[..., object] | None = None,
     success: Callable[[Ending], bool] | None = None,
     max_steps: int | None = None,
     same_start: bool = False,
 ) -> Trajectories:
-    """Play `episodes` episodes and record them, final states included.
+    """Play episodes and record them, final states included.
+
+    States and rewards are recorded before normalisation and frame stacking, and normalisation
+    statistics stay as they are.
 
     Args:
-        env: Any single Gymnasium env.
-        agent: A pacbook agent, an object with Stable-Baselines3's `predict`, or a function of
-            the observation. A function with two required arguments also gets the info.
-        episodes: How many to play.
-        seed: Seeds the env, its action space and a pacbook agent.
-        state: Picks the state to compare from the observation. The default is the agent's cell
-            in Pacman and MiniGrid, and the observation elsewhere.
+        env: A Gymnasium env or vector env, or a Stable-Baselines3 `VecEnv`, under any wrappers.
+        agent: A pacbook agent, a model with Stable-Baselines3's `predict`, or a function of the
+            observation. A function with two required arguments also gets the info. In a vector
+            env, both get the whole batch at once.
+        episodes: How many to play in all.
+        seed: Seeds the world and, apart from it, the agent: the action space, and the global
+            generators of NumPy, Python and PyTorch, which are put back afterwards.
+        repeats: Plays each condition this many times, with the same layout, start and dice, so
+            that only the agent's own randomness differs. `compare` then gives `choice`.
+        deterministic: Passed to `predict`. By default it is not passed, and Stable-Baselines3
+            samples its actions.
+        state: Picks the state to compare from one env's observation. The default is the agent's
+            cell in Pacman and MiniGrid, and the observation elsewhere.
         success: Says from an `Ending` whether the episode was won. The default is the last
-            `info["is_success"]`, where the env gives it.
-        max_steps: Cuts episodes off, for an env that has no time limit.
-        same_start: Gives every reset the same seed, so that all episodes have the same layout and
-            start. The env's later random numbers repeat too.
+            `info["is_success"]` where the env gives it, and a paid ending in MiniGrid.
+        max_steps: Cuts episodes off, if the env has not ended them by then.
+        same_start: Gives all episodes one layout and start. What follows is as random as ever.
+
+    Returns:
+        The episodes. With `repeats`, `.conditions` has the seed of each one's world.
+
+    Example:
+        >>> lake = gym.make("FrozenLake-v1")
+        >>> runs = pb.rollout(lake, lambda state: lake.action_space.sample(), 6, repeats=3)
+        >>> runs.conditions
+        array([0, 0, 0, 1, 1, 1])
     """
-    if not isinstance(env, gym.Env):
-        raise TypeError(f"rollout takes one Gymnasium env, not {type(env).__name__}")
-    cut_off = MAX_STEPS if max_steps is None else max_steps
-    for name, count, least in (
-        ("episodes", episodes, 1),
-        ("seed", seed, 0),
-        ("max_steps", cut_off, 1),
-    ):
-        if not isinstance(count, Integral) or count < least:
-            raise ValueError(f"{name} must be a whole number from {least}, not {count!r}")
-    check_size(episodes, cut_off)
-    if hasattr(agent, "play") and not (state or success or max_steps or same_start):
-        played = agent.play(env, episodes, seed)
-        if played is not None:
-            return played
-
-    # With the env's own seed, sampled actions would repeat the env's random numbers.
-    env.action_space.seed(int(np.random.SeedSequence([seed, 1]).generate_state(1)[0]))
-    act = _actor(agent, env, seed)
-    states, actions, endings, values = [], [], [], 0
-    for episode in progress(range(episodes), description="rollout"):
-        reset_seed = int(seed) if same_start or not episode else None
-        try:
-            visited, taken, end = _play(env, act, state, reset_seed, max_steps)
-        except Exception as error:
-            error.add_note(f"in episode {episode} of the rollout")
-            raise
-        values += visited.size
-        check_size(episodes, values=values)
-        states.append(visited)
-        actions.append(taken)
-        won = end.info.get("is_success") if success is None else bool(success(end))
-        endings.append((end.total_reward, end.info.get("score"), won))
-    returns, scores, wins = zip(*endings, strict=True)
-    return Trajectories(
-        states,
-        actions,
-        returns=np.array(returns),
-        scores=np.array(scores) if all(np.isscalar(score) for score in scores) else None,
-        wins=None if all(won is None for won in wins) else np.array([bool(won) for won in wins]),
-    )
+    episodes, repeats = whole("episodes", episodes, 1), whole("repeats", repeats, 1)
+    check_size(episodes, 0 if max_steps is None else whole("max_steps", max_steps, 1))
+    if episodes % repeats:
+        raise ValueError(f"episodes ({episodes}) must be a multiple of repeats ({repeats})")
+    plan, runs = Plan(episodes, seed_number(seed), repeats, bool(same_start)), None
+    if isinstance(agent, Player):
+        if deterministic:
+            raise TypeError("deterministic=True is for predict(); use agent.with_epsilon(0)")
+        env = _one_game(env)
+        if state is None and success is None:
+            # The games that compiled code plays have only one start.
+            resets = replace(plan, same_start=False).resets()
+            runs = agent.play(env, resets, plan.player_seeds(), max_steps)
+    if runs is None:
+        with ExitStack() as undo:
+            bar = undo.enter_context(progress(description="rollout", total=episodes))
+            log = Log(plan, success, max_steps, bar.update)
+            if isinstance(env, gym.Env):
+                world: Single | Batch = Single(env, log, state, undo)
+            else:
+                vector = as_vector(env)
+                world = (Batch if vector.local else SealedBatch)(vector, log, state, undo)
+            if isinstance(agent, Player) and isinstance(world, Single):
+                policy = _stepwise(agent, world, plan)
+            else:
+                policy = as_policy(agent, deterministic, world.masks)
+            undo.enter_context(agent_dice(plan.seed, _action_spaces(env, model_of(agent))))
+            _play(world, policy, log)
+        runs = log.trajectories()
+    return runs if repeats == 1 else replace(runs, conditions=plan.conditions())
 
 
-def _play(
-    env: gym.Env,
-    act: Actor,
-    state: Callable[[Any], Any] | None,
-    seed: int | None,
-    max_steps: int | None,
-) -> tuple[np.ndarray, np.ndarray, Ending]:
-    observation, info = env.reset(seed=seed)
-    pick = state or _default_state(env.unwrapped)
-    first = pick(observation)
-    if isinstance(first, Mapping):
-        raise TypeError(
-            f"the state is a dict with keys {list(first)}; choose what to compare, "
-            "as in state=lambda observation: observation[key]"
-        )
-    keep = _keeper(first)
-    space = env.action_space
-    legal = (
-        range(space.start, space.start + space.n) if type(space) is gym.spaces.Discrete else None
-    )
-    actions: list[Any] = []
-    states, total = [keep(first)], 0.0
-    for step in range(max_steps or MAX_STEPS):
-        action = act(observation, info, step)
-        if legal is None:
-            actions.append(_flat_copy(action))
-        else:
-            if type(action) is not int or action not in legal:
-                action = _discrete(action, legal, step)
-            actions.append(action)
-        observation, reward, terminated, truncated, info = env.step(action)
-        states.append(keep(pick(observation)))
-        total += float(reward)
-        if terminated or truncated:
-            break
-    else:
-        if max_steps is None:
-            raise ValueError(f"an episode ran past {MAX_STEPS:,} steps; cut it off with max_steps")
-    end = Ending(observation, float(reward), bool(terminated), info, total, len(actions))
-    return np.array(states), np.array(actions), end
-
-
-def _keeper(state: Any) -> Callable[[Any], Any]:
-    """What to store a state with: a copy, unless the env cannot change it afterwards."""
-    parts = state if isinstance(state, tuple) else (state,)
-    return (lambda state: state) if all(map(np.isscalar, parts)) else _flat_copy
-
-
-def _flat_copy(value: Any) -> np.ndarray:
-    """A new array with all the numbers of a value from any space."""
-    if isinstance(value, dict):
-        value = tuple(value[key] for key in sorted(value))
-    if isinstance(value, tuple):
-        return np.hstack([_flat_copy(part) for part in value])
-    array = np.array(value)
-    return array.ravel() if array.ndim > 1 else array
-
-
-def _default_state(game: Any) -> Callable[[Any], Any]:
-    if hasattr(game, "agent_pos") and hasattr(game, "grid"):
-        return lambda _: tuple(game.agent_pos)
-    # Other envs use the name `position` too, for a part of what they observe.
-    if hasattr(game, "position") and hasattr(game, "walls"):
-        return lambda _: game.position
-    return lambda observation: observation
-
-
-def _discrete(action: Any, legal: range, step: int) -> int:
-    """A NumPy action as the plain int that toy-text envs need for their look-ups."""
+def _play(world: Single | Batch, policy: Policy, log: Log) -> None:
     try:
-        number = action.item() if hasattr(action, "item") else action
-        if number in legal:
-            return int(number)
-    except ValueError:
-        pass
-    raise ValueError(
-        f"step {step}: unknown action {action!r}; the env takes {legal[0]} to {legal[-1]}"
-    )
+        observation, info, starts = world.reset()
+        while log.remaining:
+            observation, info, starts = world.step(policy(observation, info, starts))
+    except Exception as error:
+        error.add_note(world.where())
+        raise
 
 
-def _actor(agent: Any, env: gym.Env, seed: int) -> Actor:
-    if hasattr(agent, "predict"):
-        return _predictor(agent.predict)
-    if hasattr(agent, "play"):
-        next_move = agent.player(env, seed)
-        return lambda *_: next_move()
-    if not callable(agent):
-        raise TypeError(
-            "the agent must be a pacbook agent (see pb.train), a function of the observation or "
-            f"an object with predict(), not {agent!r}"
-        )
-    required = [
-        p for p in _parameters(agent).values() if p.default is p.empty and p.kind < p.VAR_POSITIONAL
-    ]
-    if len(required) == 2:
-        return lambda observation, info, _: agent(observation, info)
-    return lambda observation, _, __: agent(observation)
+def _one_game(env: object) -> gym.Env:
+    """The single env that a pacbook agent plays in place of a vector of them: that is faster."""
+    if isinstance(env, gym.Env):
+        return env
+    vector = as_vector(env)
+    if vector.local:
+        return vector.base.envs[0]
+    if isinstance(vector.base, AsyncVectorEnv):
+        return vector.base.env_fns[0]()
+    if not isinstance(single := getattr(vector.base, "single", None), gym.Env):
+        raise TypeError(f"a pacbook agent needs a Pacman env in this process, not {env!r}")
+    return single
 
 
-def _predictor(predict: Callable[..., Any]) -> Actor:
-    if not {"state", "episode_start"} <= _parameters(predict).keys():
-        return lambda observation, _, __: _first(predict(observation))
-    memory = None
-
-    def act(observation: Any, _: dict[str, Any], step: int) -> Any:
-        nonlocal memory
-        start = np.array([step == 0])
-        action, memory = predict(observation, state=memory if step else None, episode_start=start)
-        return action
-
-    return act
+def _stepwise(agent: Player, world: Single, plan: Plan) -> Policy:
+    recorder, seeds = world.recorder, plan.player_seeds()
+    player = lru_cache(maxsize=1)(partial(agent.player, recorder.env))
+    return lambda *_: player(seeds[recorder.episode])()
 
 
-def _first(prediction: Any) -> Any:
-    return prediction[0] if isinstance(prediction, tuple) else prediction
-
-
-def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
-    try:
-        return inspect.signature(function).parameters
-    except ValueError:  # built-ins such as table.__getitem__ may have no signature
-        return {}
+def _action_spaces(*owners: object) -> list[gym.Space]:
+    """The spaces that a policy may sample: the env's, and a model's own, as DQN does."""
+    names = "action_space", "single_action_space"
+    found = [getattr(owner, name, None) for owner in owners for name in names]
+    return [space for space in found if isinstance(space, gym.Space)]

@@ -102,17 +102,21 @@ def test_reused_continuous_actions_are_copied():
 
 
 def test_an_endless_episode_is_stopped(monkeypatch):
-    monkeypatch.setattr("pacbook.trajectories.rollouts.MAX_STEPS", 50)
+    monkeypatch.setattr("pacbook.trajectories.recording.MAX_STEPS", 50)
     with pytest.raises(ValueError, match="ran past 50 steps"):
         pb.rollout(Corridor(), lambda _: 0, 1)
 
 
 def test_bad_arguments():
-    with pytest.raises(TypeError, match="one Gymnasium env"):
-        pb.rollout(gym.make_vec("CartPole-v1", 2), lambda _: 0)
+    with pytest.raises(TypeError, match=r"takes a Gymnasium env.* not str"):
+        pb.rollout("CartPole-v1", lambda _: 0)
+    with pytest.raises(ValueError, match=r"episodes \(10\) must be a multiple of repeats \(4\)"):
+        pb.rollout(Corridor(), lambda _: 1, 10, repeats=4)
+    with pytest.raises(TypeError, match="deterministic=True needs"):
+        pb.rollout(Corridor(), lambda _: 1, deterministic=True)
     with pytest.raises(TypeError, match="not 'random'"):
         pb.rollout(Corridor(), "random")
-    with pytest.raises(ValueError, match="episodes must be a whole number from 1"):
+    with pytest.raises(ValueError, match="episodes must be a whole number of at least 1"):
         pb.rollout(Corridor(), lambda _: 1, 0)
     with pytest.raises(TypeError, match=r"dict with keys \['at'\]"):
         pb.rollout(Corridor(), lambda _: 1, state=lambda o: {"at": o})
@@ -138,3 +142,50 @@ def test_nested_states_and_actions_are_flattened():
     runs = pb.rollout(env, lambda _: action, 1, state=lambda o: (o, np.eye(2), 7), max_steps=1)
     assert listed(runs) == [[[0, 1, 0, 0, 1, 7], [1, 1, 0, 0, 1, 7]]]
     assert listed(runs.actions) == [[[0, 0.5, 1]]]
+
+
+def test_attributes_named_like_pacbooks_own_misroute_nothing():
+    class Walled(Corridor):
+        walls, position, grid, agent_pos = None, (9, 9), None, (9, 9)
+
+    class Musician:
+        def play(self):
+            raise AssertionError
+
+        def __call__(self, observation):
+            return 1
+
+    assert listed(pb.rollout(Walled(), Musician(), 1)) == [[[0], [1], [2], [3]]]
+
+
+def test_states_and_returns_are_taken_before_normalisation_and_stacking():
+    wrappers = gym.wrappers
+    seen = wrappers.NormalizeObservation(Corridor())
+    paid = wrappers.NormalizeReward(wrappers.FrameStackObservation(seen, 2))
+    env = wrappers.ClipReward(paid, -0.1, 0.1)
+    seen.obs_rms.mean += 5
+    before, given = (seen.obs_rms.count, paid.return_rms.count, str(env)), []
+    runs = pb.rollout(env, lambda observation: given.append(observation) or 1, 2)
+    assert listed(runs) == [[[0], [1], [2], [3]]] * 2
+    assert runs.returns.tolist() == [-3, -3]
+    np.testing.assert_allclose(given[1], [[-5], [-4]])
+    assert before == (seen.obs_rms.count, paid.return_rms.count, str(env))
+    assert seen.update_running_mean
+    assert paid.update_running_mean
+
+
+def test_a_frame_stack_is_undone_unless_the_user_picks_from_it():
+    env = gym.wrappers.FrameStackObservation(gym.make("CartPole-v1"), 3)
+    bare = listed(pb.rollout(gym.make("CartPole-v1"), lambda _: 1, 2))
+    assert listed(pb.rollout(env, lambda _: 1, 2)) == bare
+    assert listed(pb.rollout(env, lambda _: 1, 2, state=lambda frames: frames[-1])) == bare
+
+
+@pytest.mark.parametrize("make", [gym.make, lambda *a, **k: gym.make_vec(*a, 3, **k)])
+@pytest.mark.parametrize("options", [{}, {"repeats": 2}, {"state": lambda seen: seen["pacman"]}])
+def test_time_limits_hold_on_every_path(make, options):
+    env = make("pacbook/Pacman-v0", ghosts=0, max_episode_steps=7)
+    for agent in (pb.train("random", gym.make("pacbook/Pacman-v0")), None):
+        agent = agent or (lambda _: env.action_space.sample())
+        assert pb.rollout(env, agent, 4, **options).lengths.tolist() == [7] * 4
+        assert pb.rollout(env, agent, 4, max_steps=5, **options).lengths.tolist() == [5] * 4
