@@ -103,7 +103,7 @@ class Log:
             returns=np.array(returns),
             scores=np.array(scores) if all(map(np.isscalar, scores)) else None,
             wins=None if all(won is None for won in wins) else np.array(list(map(bool, wins))),
-            layouts=None if None in layouts else np.array(layouts),
+            **({"layouts": np.array(layouts)} if layouts[0] and hasattr(Trajectories, "layouts") else {}),  # noqa: E501
         )
 
 

@@ -73,6 +73,8 @@ def rollout(
     if episodes % repeats:
         raise ValueError(f"episodes ({episodes}) must be a multiple of repeats ({repeats})")
     plan, runs = Plan(episodes, seed_number(seed), repeats, bool(same_start)), None
+    if hasattr(agent, "player") and not isinstance(agent, Player):
+        agent = _OldAgent(agent)
     if isinstance(agent, Player):
         if deterministic:
             raise TypeError("deterministic=True is for predict(); use agent.with_epsilon(0)")
@@ -135,3 +137,15 @@ def _action_spaces(*owners: object) -> list[gym.Space]:
     names = "action_space", "single_action_space"
     found = [getattr(owner, name, None) for owner in owners for name in names]
     return [space for space in found if isinstance(space, gym.Space)]
+
+
+class _OldAgent(Player):
+    def __init__(self, agent) -> None:  # noqa: ANN001
+        self.agent = agent
+
+    def play(self, env, resets, seeds, max_steps):  # noqa: ANN001, ANN202
+        plain = max_steps is None and len(set(seeds)) == 1
+        return self.agent.play(env, len(resets), resets[0]) if plain else None
+
+    def player(self, env, seed):  # noqa: ANN001, ANN202
+        return self.agent.player(env, seed)
