@@ -76,15 +76,16 @@ def later_dice(condition: int) -> np.random.Generator:
     return np.random.default_rng([condition, 2])
 
 
-def reroll(layers: Iterable[gym.Env], dice: np.random.Generator) -> None:
+def reroll(layers: Iterable[gym.Env], condition: int) -> None:
     """Reseed every generator that an env and its wrappers hold. The env itself comes last."""
+    dice = np.random.default_rng([condition, 4])
     for layer in layers:
         for held in vars(layer).values():
             if isinstance(held, np.random.Generator):
                 held.bit_generator.state = type(held.bit_generator)(dice.integers(2**63)).state
             elif isinstance(held, np.random.RandomState | random.Random):
                 held.seed(int(dice.integers(2**32)))
-    layer.np_random = dice
+    layer.np_random = later_dice(condition)
 
 
 @contextmanager

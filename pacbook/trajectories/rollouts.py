@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import lru_cache, partial
+from numbers import Integral
 
 import gymnasium as gym
 from gymnasium.vector import AsyncVectorEnv, VectorEnv
@@ -72,7 +73,9 @@ def rollout(
     check_size(episodes, 0 if max_steps is None else whole("max_steps", max_steps, 1))
     if episodes % repeats:
         raise ValueError(f"episodes ({episodes}) must be a multiple of repeats ({repeats})")
-    plan, runs = Plan(episodes, seed_number(seed), repeats, bool(same_start)), None
+    # Envs that seed NumPy's global generator take only 32 bits.
+    number = seed_number(seed) % (2**63 if isinstance(seed, Integral) else 2**32)
+    plan, runs = Plan(episodes, number, repeats, bool(same_start)), None
     if hasattr(agent, "player") and not isinstance(agent, Player):
         agent = _OldAgent(agent)
     if isinstance(agent, Player):

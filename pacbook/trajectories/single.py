@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import FrameStackObservation, NormalizeObservation, NormalizeReward
 
-from pacbook.trajectories.dice import GlobalDice, later_dice, reroll
+from pacbook.trajectories.dice import GlobalDice, reroll
 from pacbook.trajectories.minigrid import is_minigrid, layout_of
 from pacbook.trajectories.players import Located
 from pacbook.trajectories.recording import Ending, Log, Tape, flat_copy, keeper
@@ -82,7 +82,7 @@ class Recorder(gym.Wrapper):
             return self._idle
         if plan.same_start:
             dice = GlobalDice(plan.condition(episode))
-            reroll(layers(self.env), later_dice(plan.condition(episode)))
+            reroll(layers(self.env), plan.condition(episode))
         self.episode, self._dice = episode, dice if plan.repeats > 1 else None
         first = self._seen.observation if self._seen else self._idle[0]
         first = self._pick(first) if self._pick else first
@@ -127,8 +127,8 @@ class Recorder(gym.Wrapper):
 class _Tap(gym.Wrapper):
     """Notes what passes between two layers of an env."""
 
-    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
-        self.observation, info = self.env.reset(**arguments)
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        self.observation, info = self.env.reset(seed=seed, options=options)
         self._owed = 0.0
         return self.observation, info
 

@@ -96,7 +96,8 @@ def test_pacman_in_a_vector_env_is_pacman(mode):
         many, one = (pb.rollout(e, agent, 6, repeats=2, max_steps=40) for e in (envs, env))
         assert listed(many) == listed(one)
         assert (many.scores.tolist(), many.wins.tolist()) == (one.scores.tolist(), [False] * 6)
-    assert len(set(pb.rollout(envs, first_legal, 4, same_start=True).lengths)) > 1
+    waits = pb.rollout(envs, lambda _: [4, 4], 4, same_start=True)
+    assert len(set(waits.lengths)) > 1
     envs.close()
 
 
