@@ -39,6 +39,7 @@ class Trajectories:
     coordinates: tuple[str, ...] = ()
     conditions: np.ndarray | None = None
     training_runs: np.ndarray | None = None
+    layouts: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         check_size(len(self.states))
