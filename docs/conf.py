@@ -1,8 +1,12 @@
 """Settings of the static book: `make html` reads the checkout and executes nothing."""
 
+import base64
+import hashlib
 from pathlib import Path
 
 import jupyter_server_mathjax
+import nbformat
+from docutils import nodes
 from sphinx.application import Sphinx
 
 project = html_title = "pacbook"
@@ -39,12 +43,35 @@ html_static_path = ["site/book.css", str(Path(jupyter_server_mathjax.__file__).w
 mathjax_path = "MathJax.js?config=TeX-AMS-MML_HTMLorMML-full"
 mathjax2_config = {
     "messageStyle": "none",
-    "HTML-CSS": {"availableFonts": [], "imageFont": None, "webFont": "STIX-Web"},
+    "fast-preview": {"disabled": True},
+    "HTML-CSS": {
+        "availableFonts": [],
+        "imageFont": None,
+        "webFont": "STIX-Web",
+        "linebreaks": {"automatic": True},
+    },
 }
 
 
+def describe_pictures(app: Sphinx, page: nodes.document) -> None:
+    """Give each output its alt text. myst-nb drops it, and names the file by a hash."""
+    source = Path(page["source"])
+    cells = nbformat.read(source, 4).cells if source.suffix == ".ipynb" else []
+    described = {
+        hashlib.sha256(base64.b64decode(output.data[kind])).hexdigest(): looks["alt"]
+        for cell in cells
+        for output in cell.get("outputs", ())
+        for kind, looks in output.get("metadata", {}).items()
+        if kind.startswith("image/") and "alt" in looks
+    }
+    for picture in page.findall(nodes.image):
+        if alt := described.get(Path(picture["uri"]).stem):
+            picture["alt"] = alt
+
+
 def setup(app: Sphinx) -> None:
-    """Leave out the stock docstring that Python gives each field of a named tuple."""
+    app.connect("doctree-read", describe_pictures)
+    # Leave out the stock docstring that Python gives each field of a named tuple.
     app.connect(
         "autodoc-skip-member",
         lambda _app, _what, _name, member, *_: "Alias for field" in str(member.__doc__) or None,

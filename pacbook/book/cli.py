@@ -1,6 +1,7 @@
 """The pacbook command."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ MAX_PARAMETER_FILE_BYTES = 1_000_000
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
     try:
         return options.run(options)
     except (BuildError, OSError) as error:

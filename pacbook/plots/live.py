@@ -4,11 +4,12 @@ They hold an image rather than an Output widget, which would swallow exceptions 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
 
 import ipywidgets as widgets
 
 from pacbook.plots import style
+from pacbook.progress import watched_stream
 
 Drawing = style.Drawing | bytes
 _DPI = 96
@@ -46,7 +47,8 @@ def working(picture: widgets.DOMWidget) -> Iterator[None]:
     """Dim a `Picture`, or a box that holds one, and say "Working…" in place of progress bars."""
     picture.add_class("pacbook-working")
     try:
-        yield
+        with redirect_stdout(None) if watched_stream() else nullcontext():
+            yield
     finally:
         picture.remove_class("pacbook-working")
 
