@@ -1,12 +1,14 @@
 from .choice import Choice as Choice
 from .clusters import Modes as Modes
 from .clusters import modes as modes
+from .clusters import modes_of_similarity as modes_of_similarity
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .estimates import Estimate as Estimate
 from .estimates import estimate as estimate
 from .results import Diversity as Diversity
 from .results import from_similarity as from_similarity
+from .route_results import RouteScore as RouteScore
 from .routes import route_score as route_score
 from .temporal_vendi import TemporalVendi as TemporalVendi
 from .temporal_vendi import tvs as tvs

@@ -1,72 +1,227 @@
 """Modes: which routes a set of trajectories takes, and how often."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from pacbook.diversity.results import Diversity
-from pacbook.diversity.routes import route_score
-from pacbook.trajectories import Trajectories, as_trajectories
+from pacbook.diversity.gaps import groups_by_gaps, silhouettes
+from pacbook.diversity.results import Diversity, from_similarity
+from pacbook.diversity.routes import SAMPLE, Routes
+from pacbook.diversity.vendi import effective_number
+from pacbook.reach import ReachSource
+from pacbook.trajectories.collection import Episodes, Trajectories
+
+_LANDMARKS = 400  # routes of a sample that the others are placed by
+
+# The grain and the gulf of a user's own matrix: where its similarities are 0.995 and 1 / e.
+_KERNEL_GAPS = np.sqrt(2 - 2 * np.array([0.995, np.exp(-1)]))
 
 
 @dataclass(frozen=True, eq=False)
 class Modes:
-    """Trajectories grouped by route. Mode 1 is the most common.
+    """Trajectories in groups with gaps between them. Mode 1 is the most common.
 
     Attributes:
-        table: for each mode its `episodes`, `share`, `win rate` (where wins were recorded) and
-            `typical` episode, the one most like the rest of the mode.
+        table: for each mode its `episodes`, `share`, `win rate` (where wins were recorded),
+            `firmness`, and `typical` episode, the one closest to the rest of the mode.
         labels: each trajectory's mode.
-        order: the trajectories mode by mode, with like ones side by side.
+        order: the trajectories mode by mode, each mode's from its most typical.
+        runs: the trajectories, or None for the modes of a similarity matrix.
+        result: their score.
+        estimated: whether the modes were found in a sample, and the rest placed by it.
+
+    Example:
+        >>> lanes = [[(0, y), (10, y)] for y in (0.0, 0.01, 0.02, 5.0)]
+        >>> found = pb.diversity.modes(lanes)
+        >>> found.labels.tolist(), round(found.effective, 2)
+        ([1, 1, 1, 2], 1.75)
     """
 
     table: pd.DataFrame
     labels: np.ndarray
     order: np.ndarray
-    runs: Trajectories
+    runs: Trajectories | None
     result: Diversity
+    estimated: bool = False
+
+    @property
+    def effective(self) -> float:
+        """The exponential of the entropy of the modes' shares."""
+        return effective_number(self.table["share"].to_numpy(), 1)
+
+    @property
+    def firmness(self) -> float:
+        """The mean silhouette: near 1 for tight modes far apart, and NaN for a single mode."""
+        return float(self.table["firmness"] @ self.table["share"])
 
     def __len__(self) -> int:
         return len(self.table)
 
+    def _headline(self) -> str:
+        count = (
+            f"{len(self):,} modes ({self.effective:.2f} effective, firmness {self.firmness:.2f})"
+        )
+        count = count if len(self) > 1 else "1 mode (no gaps)"
+        return f"{'Estimated ' * self.estimated}{count} in {len(self.labels):,} trajectories"
+
     def __repr__(self) -> str:
-        return self.table.round(2).to_string(max_rows=20)
+        return f"{self._headline()}\n{self.table.round(2).to_string(max_rows=20)}"
 
     def _repr_html_(self) -> str:
-        return self.table.round(2).to_html(max_rows=20)
+        return f"<p>{self._headline()}</p>{self.table.round(2).to_html(max_rows=20)}"
 
 
-def modes(trajectories: Any, reach: Any, sigma: float | None = None, alike: float = 0.3) -> Modes:
-    """Cluster by route: groups merge while their mean route similarity is at least `alike`."""
-    if not 0 < alike <= 1:
+def modes(
+    trajectories: Episodes,
+    reach: ReachSource | None = None,
+    sigma: float | None = None,
+    alike: float | None = None,
+) -> Modes:
+    """Group trajectories by route, wherever there is a gap between routes.
+
+    Close lanes that never mix are separate modes, and a fan of routes with no gap is one.
+
+    Args:
+        trajectories: a `Trajectories`, or a list of sequences of states.
+        reach: the distance between states, as for `route_score`.
+        sigma: of the route score in `.result`. It moves the modes only together with `alike`.
+        alike: in place of gaps, merge groups while their mean route similarity is at least this.
+
+    Returns:
+        The modes. Past 10,000 distinct routes they are found in a sample, and labelled estimated.
+
+    Example:
+        >>> lanes = [[(0, y), (10, y)] for y in [0.0, 0.5] * 10]
+        >>> len(pb.diversity.modes(lanes)), len(pb.diversity.modes(lanes, alike=0.5))
+        (2, 1)
+    """
+    return modes_of_routes(Routes.of(trajectories, reach, sigma), alike=alike)
+
+
+def modes_of_routes(
+    routes: Routes, rows: ArrayLike | None = None, alike: float | None = None
+) -> Modes:
+    """The modes of the episodes with these numbers, labelled in that order."""
+    _check(alike)
+    rows = np.arange(len(routes)) if rows is None else np.arange(len(routes))[np.asarray(rows)]
+    result = routes.score(2, rows)
+    if result.estimated:
+        grouping = _by_samples(routes, rows, alike)
+    else:
+        grouping = _grouped(result, result.distances, (routes.grain, routes.gulf), alike)
+    return _tabled(*grouping, routes.runs[rows], result, result.estimated)
+
+
+def modes_of_similarity(similarity: ArrayLike, alike: float | None = None) -> Modes:
+    """Group the items of your own similarity matrix K, by gaps in the distance sqrt(2 - 2K).
+
+    Args:
+        similarity: a symmetric N x N matrix with ones on its diagonal.
+        alike: in place of gaps, merge groups while their mean similarity is at least this.
+
+    Returns:
+        The same kind of result as `modes` gives, without `runs`.
+
+    Example:
+        >>> kinds = np.array([0, 1, 1, 0, 1])
+        >>> pb.diversity.modes_of_similarity(kinds[:, None] == kinds).labels.tolist()
+        [2, 1, 1, 2, 1]
+    """
+    _check(alike)
+    result = from_similarity(similarity)
+    distances = np.sqrt(np.maximum(2 - 2 * result.distinct, 0))
+    np.fill_diagonal(distances, 0)
+    return _tabled(*_grouped(result, distances, tuple(_KERNEL_GAPS), alike), None, result)
+
+
+def _check(alike: float | None) -> None:
+    if alike is not None and not 0 < alike <= 1:
         raise ValueError(f"alike is a similarity above 0 and up to 1, not {alike}")
-    runs = as_trajectories(trajectories)
-    result = route_score(runs, reach, sigma)
-    groups, leaves = _clustered(result.similarity, alike)
-    sizes = np.bincount(groups)
-    labels = 1 + np.argsort(np.argsort(-sizes, kind="stable"))[groups]
-    order = leaves[np.argsort(labels[leaves], kind="stable")]
-    members = [np.flatnonzero(labels == mode) for mode in range(1, labels.max() + 1)]
-    table = pd.DataFrame(index=pd.RangeIndex(1, len(members) + 1, name="mode"))
-    table["episodes"] = [len(rows) for rows in members]
-    table["share"] = table["episodes"] / len(runs)
-    if runs.wins is not None:
-        table["win rate"] = [runs.wins[rows].mean() for rows in members]
-    table["typical"] = [
-        rows[result.similarity[np.ix_(rows, rows)].mean(axis=1).round(9).argmax()]
-        for rows in members
-    ]
-    return Modes(table, labels, order, runs, result)
 
 
-def _clustered(similarity: np.ndarray, alike: float) -> tuple[np.ndarray, np.ndarray]:
-    if len(similarity) == 1:
-        return np.zeros(1, dtype=int), np.zeros(1, dtype=int)
-    # Rounded, so that the last bits do not decide between equally good merges.
-    apart = np.maximum(1 - squareform(similarity, checks=False), 0).round(9)
-    tree = hierarchy.linkage(apart, "average")
-    return hierarchy.fcluster(tree, 1 - alike, "distance"), hierarchy.leaves_list(tree)
+def _grouped(
+    result: Diversity, distances: np.ndarray, gaps: tuple[float, ...], alike: float | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each episode's group, its mean distance to the rest of that, and its silhouette."""
+    counts = np.bincount(result.kinds)
+    if alike is None or len(counts) == 1:
+        groups = groups_by_gaps(distances, counts, *gaps)
+    else:
+        # Rounded, so that the last bits do not decide between equally good merges.
+        unlike = np.maximum(1 - squareform(result.distinct, checks=False), 0).round(9)
+        groups = hierarchy.fcluster(hierarchy.linkage(unlike, "average"), 1 - alike, "distance") - 1
+    remoteness, firmness = silhouettes(distances, counts, groups)
+    return groups[result.kinds], remoteness[result.kinds], firmness[result.kinds]
+
+
+def _by_samples(
+    routes: Routes, rows: np.ndarray, alike: float | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Group a sample, and give each other episode the mode of its nearest landmark in that.
+
+    Episodes far from every landmark may lie in a mode that the sample missed, so they join it for
+    a second round.
+    """
+    groups, firmness = np.empty(len(rows), np.intp), np.full(len(rows), np.nan)
+    remoteness = np.full(len(rows), np.inf)
+    sample, rest = np.split(np.random.default_rng(0).permutation(len(rows)), [SAMPLE])
+
+    def group(chosen: np.ndarray) -> tuple[np.ndarray, float]:
+        result = routes.score(2, rows[chosen])
+        grouping = _grouped(result, result.distances, (routes.grain, routes.gulf), alike)
+        groups[chosen], remoteness[chosen], firmness[chosen] = grouping
+        landmarks, radius = _landmarks(result.distances, result.kinds, groups[chosen])
+        return chosen[landmarks], radius
+
+    def place(others: np.ndarray, landmarks: np.ndarray, radius: float) -> np.ndarray:
+        far = []
+        for batch in np.array_split(others, 1 + len(others) // SAMPLE):
+            distances = routes.distances(rows[batch], rows[landmarks])
+            groups[batch] = groups[landmarks[distances.argmin(axis=1)]]
+            far.append(batch[distances.min(axis=1) > radius + routes.gulf])
+        return np.concatenate(far)
+
+    far = place(rest, *group(sample))
+    if len(far):
+        sample = np.r_[sample, far[:SAMPLE]]
+        far = place(rest[~np.isin(rest, sample)], *group(sample))
+    groups[far], firmness[far] = -1 - np.arange(len(far)), 0
+    return groups, remoteness, firmness
+
+
+def _landmarks(
+    distances: np.ndarray, kinds: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Episodes spread over the modes, and the farthest that a member of one is from them."""
+    _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
+    chosen = list(firsts[np.argsort(-sizes, kind="stable")][:_LANDMARKS])
+    gaps = distances[kinds[chosen]].min(axis=0)[kinds] * (sizes[groups] > 1)
+    while len(chosen) < _LANDMARKS and gaps.any():
+        chosen.append(gaps.argmax())
+        gaps = np.minimum(gaps, distances[kinds[chosen[-1]], kinds])
+    return np.array(chosen), float(gaps.max())
+
+
+def _tabled(
+    groups: np.ndarray,
+    remoteness: np.ndarray,
+    firmness: np.ndarray,
+    runs: Trajectories | None,
+    result: Diversity,
+    estimated: bool = False,
+) -> Modes:
+    _, firsts, groups, sizes = np.unique(groups, True, True, True)
+    labels = 1 + np.argsort(np.lexsort((firsts, -sizes)))[groups]
+    order = np.lexsort((remoteness.astype(np.float32), labels))
+    episodes = pd.DataFrame({"firmness": firmness}).groupby(pd.Series(labels, name="mode"))
+    table = episodes.size().to_frame("episodes")
+    table["share"] = table["episodes"] / len(labels)
+    if runs is not None and runs.wins is not None:
+        table["win rate"] = np.bincount(labels, runs.wins)[1:] / table["episodes"]
+    table["firmness"] = episodes["firmness"].mean()
+    table["typical"] = order[table["episodes"].cumsum() - table["episodes"]]
+    return Modes(table, labels, order, runs, result, estimated)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pacbook.diversity.routes import default_sigma, route_score
+from pacbook.diversity.routes import Routes, route_score
 from pacbook.diversity.space import Space
 from pacbook.diversity.temporal_vendi import published_sigma, tvs
 from pacbook.diversity.vendi import effective_number
@@ -80,7 +80,7 @@ class Comparison:
         size = _common_size(counts, size)
         reach = time_to_reach(pooled) if reach is None else reach
         sigma = published_sigma(space) if sigma is None else sigma
-        route_sigma = default_sigma(pooled, reach) if route_sigma is None else route_sigma
+        route_sigma = Routes.of(pooled, reach).sigma if route_sigma is None else route_sigma
         self.scores: dict[str, Any] = {
             TVS: {n: tvs(pooled[r], reach, sigma, band, q) for n, r in rows.items()},
             ROUTES: {n: route_score(pooled[r], reach, route_sigma, q=q) for n, r in rows.items()},

@@ -1,86 +1,249 @@
-"""The route score: how many routes, whatever their pace."""
+"""The route score: how many routes, at a resolution of sigma."""
 
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 
-from pacbook.checks import within
-from pacbook.diversity.alignment import distinct_sequences, similarities
-from pacbook.diversity.results import Diversity
-from pacbook.diversity.space import Space
-from pacbook.diversity.spectra import make_semidefinite
+from pacbook.checks import limit, within
+from pacbook.diversity.route_results import EstimatedRouteScore, RouteScore, route_similarity
+from pacbook.diversity.tracing import Trace, trace_positions, trace_states
 from pacbook.diversity.vendi import check_order
-from pacbook.jit import compiled
+from pacbook.diversity.warping import warp
+from pacbook.parallel import run_jobs
+from pacbook.progress import progress
+from pacbook.reach import Indexed, Reach, ReachSource, resolve
+from pacbook.trajectories.collection import Episodes, Trajectories, as_trajectories, split
 
-ROUTE_POINTS = 64
-_NARROWING = 5
+MAX_EXACT_ROUTES = 10_000  # distinct ones: their distances and similarities take 1.2 GB
+SAMPLE = 3000  # episodes that stand for more than that
+WORLD_SHARE, PATH_SHARE = 0.1, 0.12  # the default sigma, as a share of either extent
 
-
-class Routes(Diversity):
-    """What `route_score` returns."""
-
-    measure = "route score"
-    semidefinite = True
-    lengths_only = 1.0
-
-    def __init__(self, distinct: np.ndarray, kinds: np.ndarray, q: float, sigma: float) -> None:
-        super().__init__(distinct, kinds, q)
-        self.sigma = sigma
-
-    def _settings(self) -> dict[str, float | str]:
-        return {"sigma": self.sigma, "q": self.q}
+_NOISE_WIDTHS = 4  # two noisy copies of one route then have a similarity of 0.98
+_TILE = 128  # routes on each side of a job
+_BATCH = 500  # episodes that are traced, or compared for an estimate, together
+_LONGEST_TABLE = 1500  # states of one path; a longer one is read at a stride
 
 
 def route_score(
-    trajectories: Any, reach: Any, sigma: float | None = None, band: float = 1.0, q: float = 2
-) -> Routes:
-    """The effective number of routes among these trajectories, whatever their pace."""
+    trajectories: Episodes,
+    reach: ReachSource | None = None,
+    sigma: float | None = None,
+    band: float = 1.0,
+    q: float = 2,
+) -> RouteScore:
+    """The effective number of routes among these trajectories.
+
+    Pace, waits, sampling rate, noise and wild samples do not count. Two routes whose root mean
+    square distance along their best warping is D have the similarity exp(-(D / sigma)^4).
+
+    Args:
+        trajectories: a `Trajectories`, or a list of sequences of states.
+        reach: the distance between states, or anything that `time_to_reach` takes. With None,
+            vectors are positions, and ids and grid cells are measured by the moves that were seen.
+        sigma: a distance in the units of `reach`. Paths much closer are one route, and paths much
+            further apart are two. By default 10% of the world's extent, or else 12% of a path's.
+        band: the share of its length by which one route may run ahead of the other; 1 is any.
+        q: the order of the Vendi score, from 0 to infinity.
+
+    Returns:
+        The score, its sigma and `by_sigma()`. Past 10,000 distinct routes, a labelled estimate.
+
+    Example:
+        >>> low, high = [(0, 0), (5, -4), (10, 0)], [(0, 0), (5, 4), (10, 0)]
+        >>> slow_low = [(0, 0), (2.5, -2), (2.5, -2), (5, -4), (10, 0)]
+        >>> pb.route_score([low, slow_low, high, high])
+        route score 2.00 over 4 trajectories (sigma 1.2 units, from the paths' extent, q 2)
+    """
     check_order(q)
-    within("band", band, 0, 1)
-    sigma = default_sigma(trajectories, reach) if sigma is None else sigma
-    if not sigma > 0:
-        raise ValueError(f"sigma must be positive, not {sigma}")
-    space = Space(trajectories, reach)
-    distinct, kinds = distinct_sequences([route(states, space) for states in space.sequences])
-    matrix = similarities(distinct, space.local_kernel(sigma), band)
-    make_semidefinite(matrix)  # exp(-d / sigma) on a maze need not be
-    return Routes(matrix, kinds, q, sigma)
+    return Routes.of(trajectories, reach, sigma, band=band).score(q)
 
 
-def default_sigma(trajectories: Any, reach: Any) -> float:
-    """The sigma that `route_score` takes for these trajectories."""
-    return float(ROUTE_POINTS / _NARROWING * Space(trajectories, reach).median_distance / np.log(2))
+@dataclass(frozen=True, eq=False)
+class Routes:
+    """The routes of some episodes, traced once so that any of them can be compared at one sigma.
 
+    Episode i takes the route `kinds[i]`. A route's `stations` are points in multiples of `scale`,
+    or else indices into `indexed`. No gap narrower than `grain` means anything, and any gap wider
+    than `gulf` does.
+    """
 
-def route(states: np.ndarray, space: Space) -> np.ndarray:
-    """ROUTE_POINTS states at equal distances along the path, less its pauses and back-steps."""
-    path = _without_dithering(states)
-    return _evenly_spaced(path, space.step_lengths(path))
+    runs: Trajectories
+    kinds: np.ndarray
+    stations: np.ndarray
+    cycles: np.ndarray
+    indexed: Indexed | None
+    scale: float
+    grain: float
+    gulf: float
+    unit: str
+    sigma: float
+    sigma_source: str
+    band: float
 
-
-@compiled()
-def _without_dithering(states: np.ndarray) -> np.ndarray:
-    path, kept, just_undone = np.empty_like(states), 0, False
-    for state in states:
-        if kept and state == path[kept - 1]:
-            continue
-        # Only one step is undone: walking all the way back out of a dead end is part of a route.
-        just_undone = kept > 1 and state == path[kept - 2] and not just_undone
-        if just_undone:
-            kept -= 1
+    @classmethod
+    def of(
+        cls,
+        trajectories: Episodes,
+        reach: ReachSource | None,
+        sigma: float | None = None,
+        reference: ArrayLike | None = None,
+        band: float = 1.0,
+    ) -> "Routes":
+        """Without a world or a sigma, the episodes numbered in `reference` set the resolution."""
+        within("band", band, 0, 1)
+        if sigma is not None and not 0 < sigma < np.inf:
+            raise ValueError(f"sigma must be a positive distance, not {sigma}")
+        runs = as_trajectories(trajectories)
+        rows = _rows(reference, len(runs))
+        measure = resolve(reach, runs).fitted(runs if reference is None else runs[rows])
+        traces, indexed = _traced(runs, measure)
+        stations = np.stack([trace.stations for trace in traces])
+        extent = _usual_extent(np.array([traces[row].extent for row in rows]))
+        extent = extent or _spread(stations[rows[:_BATCH], 0], indexed)
+        noise = _NOISE_WIDTHS * float(np.median([traces[row].noise for row in rows]))
+        if sigma is not None:
+            source = "given"
+        elif measure.extent:
+            sigma, source = WORLD_SHARE * measure.extent, "from the world"
+        elif noise > PATH_SHARE * extent:
+            sigma, source = noise, "from the noise"
         else:
-            path[kept] = state
-            kept += 1
-    return path[:kept]
+            sigma, source = PATH_SHARE * extent, "from the paths' extent"
+        cycles = np.zeros((len(runs), max(len(trace.cycle) for trace in traces)), np.float32)
+        for row, trace in enumerate(traces):
+            cycles[row, : len(trace.cycle)] = trace.cycle / extent
+        if indexed is None:  # single precision is enough near the origin, at a size near 1
+            stations -= np.median(stations[rows, 0], axis=0)
+            stations = np.divide(stations, extent, out=stations).astype(np.float32)
+        numbers: dict[bytes, int] = {}
+        keys = (a.tobytes() + b.tobytes() for a, b in zip(stations, cycles, strict=True))
+        kinds = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+        firsts = np.unique(kinds, return_index=True)[1]
+        grain = max(extent / 100, 0.5 if measure.unit == "moves" else 0)
+        gulf = max(PATH_SHARE * extent, noise, grain)
+        return cls(
+            runs, kinds, stations[firsts], cycles[firsts], indexed, extent, grain, gulf,
+            measure.unit, float(sigma), source, band,
+        )  # fmt: skip
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def distances(
+        self, rows: ArrayLike | None = None, columns: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Between the episodes with these numbers. By default, columns are the same as rows."""
+        first, down = np.unique(self.kinds[_rows(rows, len(self))], return_inverse=True)
+        if columns is None:
+            return self.between(first)[np.ix_(down, down)]
+        second, across = np.unique(self.kinds[_rows(columns, len(self))], return_inverse=True)
+        return self.between(first, second)[np.ix_(down, across)]
+
+    def similarities(
+        self, rows: ArrayLike | None = None, columns: ArrayLike | None = None
+    ) -> np.ndarray:
+        """The `distances`, as similarities from 0 to 1."""
+        return route_similarity(self.distances(rows, columns), self.sigma)
+
+    def between(self, first: np.ndarray, second: np.ndarray | None = None) -> np.ndarray:
+        """The distances between distinct routes, or among the `first`."""
+        others = first if second is None else second
+        limit("pairs of routes", len(first) * len(others), 4 * MAX_EXACT_ROUTES**2)
+        tiles = [
+            (slice(top, top + _TILE), slice(left, left + _TILE))
+            for top in range(0, len(first), _TILE)
+            for left in range(0, top + 1 if second is None else len(others), _TILE)
+        ]
+        jobs = [(first[down], others[across]) for down, across in tiles]
+        blocks = run_jobs(self._block, jobs, description="comparing routes", prefer="threads")
+        distances = np.empty((len(first), len(others)), np.float32)
+        for (down, across), block in zip(tiles, blocks, strict=True):
+            if second is None:
+                block = np.tril(block, -1) + np.tril(block, -1).T if down == across else block
+                distances[across, down] = block.T
+            distances[down, across] = block
+        return distances
+
+    def _block(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        stations = self.stations[np.r_[first, second]]
+        table = np.empty((0, 0), np.float32)
+        if self.indexed is not None:
+            states, codes = np.unique(stations, return_inverse=True)
+            table = np.square(self.indexed.between(states, states) / self.scale, dtype=np.float32)
+            stations = codes.reshape(*stations.shape, 1).astype(np.float32)
+        squares = warp(stations[: len(first)], stations[len(first) :], table, self.band)
+        if self.cycles.size:
+            squares += cdist(self.cycles[first], self.cycles[second], "sqeuclidean")
+        return self.scale * np.sqrt(squares)
+
+    def score(self, q: float = 2, rows: ArrayLike | None = None) -> RouteScore:
+        """The route score of the episodes with these numbers."""
+        rows = _rows(rows, len(self))
+        routes = len(np.unique(self.kinds[rows]))
+        if q != 2:
+            limit("distinct routes at this order", routes, MAX_EXACT_ROUTES, "q=2 takes any number")
+        sample = rows if routes <= MAX_EXACT_ROUTES else self.sample(rows)
+        distinct, kinds = np.unique(self.kinds[sample], return_inverse=True)
+        conditions = None if self.runs.conditions is None else self.runs.conditions[sample]
+        exact = RouteScore(
+            self.between(distinct), kinds, q, conditions, self.sigma, self.sigma_source, self.unit
+        )
+        if routes <= MAX_EXACT_ROUTES:
+            return exact
+        batches = np.array_split(np.random.default_rng(0).permutation(rows), len(rows) // _BATCH)
+        pairs = [
+            self.distances(batch)[np.triu_indices(len(batch), 1)]
+            for batch in progress(batches, description="estimating")
+        ]
+        return EstimatedRouteScore(exact, pairs, len(rows))
+
+    def sample(self, rows: np.ndarray) -> np.ndarray:
+        """`SAMPLE` of these episodes, the same every time, keeping small conditions whole."""
+        random = np.random.default_rng(0)
+        rows = random.permutation(rows)
+        if self.runs.conditions is not None:
+            labels, groups = np.unique(self.runs.conditions[rows], return_inverse=True)
+            if len(labels) * _BATCH > 10 * len(rows):
+                rows = rows[np.argsort(random.permutation(len(labels))[groups], kind="stable")]
+        return np.sort(rows[:SAMPLE])
 
 
-@compiled()
-def _evenly_spaced(path: np.ndarray, step_lengths: np.ndarray) -> np.ndarray:
-    points, spacing = np.empty(ROUTE_POINTS, path.dtype), step_lengths.sum() / (ROUTE_POINTS - 1)
-    at, walked = 0, 0.0
-    for point in range(ROUTE_POINTS):
-        while at < len(step_lengths) and walked + step_lengths[at] / 2 < point * spacing:
-            walked += step_lengths[at]
-            at += 1
-        points[point] = path[at]
-    return points
+def _rows(chosen: ArrayLike | None, count: int) -> np.ndarray:
+    return np.arange(count) if chosen is None else np.arange(count)[np.asarray(chosen)]
+
+
+def _traced(runs: Trajectories, reach: Reach) -> tuple[list[Trace], Indexed | None]:
+    traces: list[Trace] = []
+    named = runs if runs.names is not None else replace(runs, names=np.arange(len(runs)))
+    for start in range(0, len(runs), _BATCH):  # so that no copy of all the points is made
+        located = reach.positions(named[start : start + _BATCH])
+        if located is None:
+            indexed = reach.index(runs)
+            return _traced_states(indexed), indexed
+        points, offsets = located
+        traces += map(trace_positions, split(np.ascontiguousarray(points), np.diff(offsets)))
+    return traces, None
+
+
+def _traced_states(indexed: Indexed) -> list[Trace]:
+    paths = split(indexed.codes, np.diff(indexed.offsets))
+    traces = {}
+    for key, path in {path.tobytes(): path for path in paths}.items():
+        path = path[np.r_[True, path[1:] != path[:-1]]]
+        path = path[np.linspace(0, len(path) - 1, min(len(path), _LONGEST_TABLE)).astype(int)]
+        trace = trace_states(np.ascontiguousarray(indexed.between(path, path), float))
+        traces[key] = trace._replace(stations=path[trace.stations])
+    return [traces[path.tobytes()] for path in paths]
+
+
+def _usual_extent(extents: np.ndarray) -> float:
+    """The median, among the paths that go anywhere."""
+    return float(np.median(extents[extents >= np.quantile(extents, 0.9) / 3]))
+
+
+def _spread(places: np.ndarray, indexed: Indexed | None) -> float:
+    """For paths that never move: how far apart they stand, or 1 if they do not."""
+    apart = cdist(places, places) if indexed is None else indexed.between(places, places)
+    return float(apart.max()) or 1.0

@@ -42,10 +42,3 @@ def test_pace_does_not_count_in_a_continuous_space():
     paces = [np.linspace(0, 1, 200), np.linspace(0, 1, 500) ** 3]
     episodes = [arc(times, sign) for times in paces for sign in (1, -1)]
     assert pb.route_score(episodes, "euclidean").score == pytest.approx(2, rel=0.02)
-
-
-def test_the_route_matrix_is_semidefinite_where_the_local_kernel_is_not(corridors):
-    _, distances = corridors(1, 1, 1)
-    assert np.linalg.eigvalsh(np.exp(-distances / 10)).min() < -0.01
-    matrix = pb.route_score([[state] for state in range(5)], distances, sigma=1000).similarity
-    assert np.linalg.eigvalsh(matrix).min() > -1e-10 and (matrix.diagonal() == 1).all()
