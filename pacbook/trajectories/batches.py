@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from pacbook.trajectories.dice import GlobalDice, later_dice
+from pacbook.trajectories.policies import Policy
 from pacbook.trajectories.recording import Ending, Log, Tape, flat_copy, keeper
 from pacbook.trajectories.single import Recorder, replace
 from pacbook.trajectories.vector import Step, Vector, part_of
@@ -28,6 +29,11 @@ class Batch:
         base, resets = self.vector.base, self.log.plan.resets(self.size)
         recorders = [Recorder(env, self.log, resets, state, undo) for env in base.envs]
         replace(undo, base, "envs", recorders)
+
+    def play(self, policy: Policy) -> None:
+        observations, info, starts = self.reset()
+        while self.log.remaining:
+            observations, info, starts = self.step(policy(observations, info, starts))
 
     def reset(self, seed: int | None = None) -> tuple[Any, Any, np.ndarray]:
         self._ended = np.zeros(self.size, dtype=bool)

@@ -103,19 +103,22 @@ class Log:
             returns=np.array(returns),
             scores=np.array(scores) if all(map(np.isscalar, scores)) else None,
             wins=None if all(won is None for won in wins) else np.array(list(map(bool, wins))),
-            **({"layouts": np.array(layouts)} if layouts[0] and hasattr(Trajectories, "layouts") else {}),  # noqa: E501
+            layouts=None if None in layouts else np.array(layouts),
         )
 
 
 def keeper(state: Any) -> Callable[[Any], Any] | None:
     """What copies states like this one, or None if the env cannot change them afterwards."""
+    if isinstance(state, np.ndarray):
+        return np.array
     if isinstance(state, Mapping):
         raise TypeError(
             f"the state is a dict with keys {list(state)}; choose what to compare, "
             "as in state=lambda observation: observation[key]"
         )
-    parts = state if isinstance(state, tuple) else (state,)
-    return None if all(map(np.isscalar, parts)) else flat_copy
+    if isinstance(state, tuple):
+        return None if all(map(np.isscalar, state)) else flat_copy
+    return None if np.isscalar(state) else np.array
 
 
 def flat_copy(value: Any) -> np.ndarray:

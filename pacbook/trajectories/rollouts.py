@@ -100,19 +100,13 @@ def rollout(
             else:
                 policy = as_policy(agent, deterministic, world.masks)
             undo.enter_context(agent_dice(plan.seed, _action_spaces(env, model_of(agent))))
-            _play(world, policy, log)
+            try:
+                world.play(policy)
+            except Exception as error:
+                error.add_note(world.where())
+                raise
         runs = log.trajectories()
     return runs if repeats == 1 else replace(runs, conditions=plan.conditions())
-
-
-def _play(world: Single | Batch, policy: Policy, log: Log) -> None:
-    try:
-        observation, info, starts = world.reset()
-        while log.remaining:
-            observation, info, starts = world.step(policy(observation, info, starts))
-    except Exception as error:
-        error.add_note(world.where())
-        raise
 
 
 def _one_game(env: object) -> gym.Env:

@@ -11,6 +11,7 @@ from gymnasium.wrappers import FrameStackObservation, NormalizeObservation, Norm
 from pacbook.trajectories.dice import GlobalDice, reroll
 from pacbook.trajectories.minigrid import is_minigrid, layout_of
 from pacbook.trajectories.players import Located
+from pacbook.trajectories.policies import Policy
 from pacbook.trajectories.recording import Ending, Log, Tape, flat_copy, keeper
 
 _BEGUN, _GOING = np.array([True]), np.array([False])
@@ -25,14 +26,16 @@ class Single:
         self.recorder = Recorder(env, log, log.plan.resets(), state, undo)
         self._log = log
 
-    def reset(self) -> tuple[Any, Any, np.ndarray]:
-        return *self.recorder.reset(), _BEGUN
-
-    def step(self, action: Any) -> tuple[Any, Any, np.ndarray]:
-        observation, _, terminated, truncated, info = self.recorder.step(action)
-        if (terminated or truncated) and self._log.remaining:
-            return self.reset()
-        return observation, info, _GOING
+    def play(self, policy: Policy) -> None:
+        step = self.recorder.step
+        while self._log.remaining:
+            (observation, info), starts = self.recorder.reset(), _BEGUN
+            terminated = truncated = False
+            while not (terminated or truncated):
+                observation, _, terminated, truncated, info = step(
+                    policy(observation, info, starts)
+                )
+                starts = _GOING
 
     def masks(self, info: Any) -> Any:
         if self.recorder.has_wrapper_attr("action_masks"):
@@ -62,6 +65,7 @@ class Recorder(gym.Wrapper):
         space = env.action_space
         discrete = isinstance(space, gym.spaces.Discrete)
         self._legal = range(space.start, space.start + space.n) if discrete else None  # type: ignore[attr-defined]
+        self._copy = np.array if isinstance(space, gym.spaces.Box) else flat_copy
         for layer in layers(env):
             if isinstance(layer, NormalizeObservation | NormalizeReward):
                 replace(undo, layer, "update_running_mean", False)
@@ -95,16 +99,17 @@ class Recorder(gym.Wrapper):
         if (tape := self._tape) is None:
             return self._idle[0], 0.0, False, False, self._idle[1]
         if (legal := self._legal) is None:
-            tape.actions.append(flat_copy(action))
+            tape.actions.append(self._copy(action))
         else:
             if type(action) is not int or action not in legal:
                 action = _discrete(action, legal, len(tape.actions))
             tape.actions.append(action)
         if self._dice is None:
-            observation, reward, terminated, truncated, info = result = self.env.step(action)
+            result = self.env.step(action)
         else:
             with self._dice:
-                observation, reward, terminated, truncated, info = result = self.env.step(action)
+                result = self.env.step(action)
+        observation, reward, terminated, truncated, info = result
         if self._seen:
             observation = self._seen.observation
         if self._paid:
@@ -121,7 +126,7 @@ class Recorder(gym.Wrapper):
         end = Ending(observation, float(reward), bool(terminated), info, tape.total_reward, steps)
         self._log.finish(tape, end, cut, won)
         self._tape = None
-        return *result[:3], truncated or cut, info
+        return (*result[:3], True, info) if cut else result
 
 
 class _Tap(gym.Wrapper):

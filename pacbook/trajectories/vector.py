@@ -162,7 +162,8 @@ class _StableBaselines(Vector):
     def step(self, actions: Any) -> tuple[Any, Any, np.ndarray]:
         self.env.step_async(actions)
         observations, _, ended, infos = self.env.step_wait()
-        return observations, _merged(infos, self.base.reset_infos, ended), ended
+        infos = _merged(infos, self.base.reset_infos, ended) if ended.any() else infos
+        return observations, infos, ended
 
     def freeze(self, undo: ExitStack) -> None:
         layer = self.env
