@@ -1,3 +1,4 @@
 from . import timing as timing
 from .chapter import Chapter as Chapter
 from .project import example as example
+from .report import Report as Report

@@ -7,21 +7,21 @@ import re
 import textwrap
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import display
 
-from pacbook.book import parameters, project
+from pacbook.book import parameters, project, tables
 from pacbook.book.marks import UNMET
 from pacbook.book.skipping import Skipper, UnmetNeed
-from pacbook.io.files import FORMULA, atomic
+from pacbook.io.files import atomic
 from pacbook.plots import style
 
 _DPI = 130
-_PICTURES = (".png", ".gif")
+_PICTURES = (".png", ".gif", ".pdf")
 
 
 class Saveable(Protocol):
@@ -29,7 +29,7 @@ class Saveable(Protocol):
 
 
 Evidence = bool | np.bool_ | float | Iterable[object] | None
-Result = style.Drawing | bytes | pd.DataFrame | pd.Series | Mapping | list | Saveable
+Result: TypeAlias = style.Drawing | bytes | pd.DataFrame | pd.Series | Mapping | list | Saveable
 
 
 class Chapter:
@@ -41,6 +41,10 @@ class Chapter:
     Args:
         name: the chapter's file name, without its suffix.
         namespace: the notebook's `globals()`.
+
+    Attributes:
+        given: the names of the parameters that a command set.
+        output: the folder for files, or None.
 
     Example:
         >>> book = pb.book.Chapter("15_mine", {"output": ""})
@@ -55,7 +59,8 @@ class Chapter:
         changed = {key for key, (_, default, _) in shipped.items() if namespace.get(key) != default}
         self.name = name
         self.at_defaults = (changed | (injected - shipped.keys())) <= {"output"}
-        self._output = namespace.get("output")
+        self.given = injected
+        self.output = Path(namespace["output"]).expanduser() if namespace.get("output") else None
         style.use_style()
         if shell := get_ipython():
             Skipper(shell, _report_left_out)
@@ -124,16 +129,8 @@ class Chapter:
 
     def table(self, table: pd.DataFrame | pd.Series, name: str, digits: int = 2) -> None:
         """Show a table whole and rounded, and save it as `name`.csv."""
-        frame = pd.DataFrame(table)
-        self.save(frame, f"{name}.csv")
-        layout: dict[str, Any] = {
-            "index": _has_labels(frame),
-            "float_format": f"{{:z.{digits}f}}".format,
-            "na_rep": "–",
-        }
-        with pd.option_context("display.max_colwidth", None):
-            html = frame.to_html(border=0, classes="tex2jax_ignore mathjax_ignore", **layout)
-            display({"text/html": html, "text/plain": frame.to_string(**layout)}, raw=True)
+        self.save(table, f"{name}.csv")
+        display(tables.shown(pd.DataFrame(table), digits), raw=True)
 
     def save(self, result: Result, filename: str, title: str = "") -> None:
         """Save without showing; the file's suffix says how.
@@ -145,9 +142,10 @@ class Chapter:
         if suffix == ".png" and isinstance(result, style.Drawing):
             style.entitle(result, title)
             style.close(result)
-        if not self._output:
+        if not self.output:
             return
-        home = Path(self._output, "figures" if suffix in _PICTURES else "data/results", self.name)
+        pictures, results = project.homes(self.output, self.name)
+        home = pictures if suffix in _PICTURES else results
         if not (home / filename).resolve().is_relative_to(home.resolve()):
             raise ValueError(f"{filename!r} would be written outside {home}")
         with atomic(home / filename) as scratch:
@@ -172,10 +170,9 @@ class Chapter:
         )
 
 
-def _is_true(evidence: Evidence) -> bool:
+def _is_true(evidence: Any) -> bool:
     if isinstance(evidence, Iterable) and not isinstance(evidence, str):
-        whole = isinstance(evidence, np.ndarray | pd.DataFrame)
-        parts = np.ravel(evidence) if whole else evidence
+        parts = np.ravel(evidence) if isinstance(evidence, np.ndarray | pd.DataFrame) else evidence
         truths = [*map(_is_true, parts.values() if isinstance(parts, Mapping) else parts)]
         return bool(truths) and all(truths)
     return not pd.isna(evidence) and bool(evidence)
@@ -205,10 +202,6 @@ def _check_injected(name: str, namespace: dict[str, Any]) -> set[str]:
     return set()
 
 
-def _has_labels(frame: pd.DataFrame) -> bool:
-    return any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index)
-
-
 def _write(result: Any, path: Path) -> None:
     if isinstance(result, bytes):
         path.write_bytes(result)
@@ -217,8 +210,7 @@ def _write(result: Any, path: Path) -> None:
     elif path.suffix == ".npy":
         np.save(path, result, allow_pickle=False)
     elif path.suffix == ".csv":
-        cells = _flat(result).rename(columns=_as_text).map(_as_text)
-        cells.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
+        path.write_bytes(tables.csv(result).encode())
     elif path.suffix == ".json":
         text = json.dumps(result, default=_plain, ensure_ascii=False)
         # Rounded, so that the last bits of a sum do not change a file between processors.
@@ -232,16 +224,7 @@ def _write(result: Any, path: Path) -> None:
         result.save(path)
 
 
-def _flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
-    frame = pd.DataFrame(table)
-    return frame.reset_index(drop=not _has_labels(frame))
-
-
-def _as_text(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
-
-
 def _plain(value: Any) -> Any:
     if isinstance(value, pd.DataFrame):
-        return _flat(value).to_dict("records")
+        return tables.flat(value).to_dict("records")
     return value.to_dict() if isinstance(value, pd.Series) else value.tolist()

@@ -46,6 +46,7 @@ def parse(code: str) -> dict[str, Parameter]:
     A comment that ends in `one of: a, b` lists choices, as papermill cannot read `Literal`.
     """
     parameters: dict[str, Parameter] = {}
+    kind: Any
     for line in ast.parse(code).body:
         match line:
             case ast.AnnAssign(ast.Name(name), annotation, ast.expr() as value):
@@ -58,7 +59,7 @@ def parse(code: str) -> dict[str, Parameter]:
             case _:
                 continue
         if choices := re.search(r"#.*one of: (.+)", code.splitlines()[line.lineno - 1]):
-            kind = typing.Literal[tuple(choices[1].split(", "))]  # type: ignore[assignment]
+            kind = typing.Literal[tuple(choices[1].split(", "))]
         text = ast.get_source_segment(code, value) or ""
         parameters[name] = Parameter(kind, _literal(value), text)
     return parameters

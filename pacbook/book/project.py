@@ -19,6 +19,9 @@ _SLOWEST_FIRST = ("06", "12", "03", "04", "02", "07", "08", "13", "05", "11", "0
 class BuildError(Exception):
     """A fault that the reader can mend, shown without a traceback."""
 
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
 
 def example(name: str) -> Path:
     """The path of an example file from data/, wherever the notebook runs.

@@ -1,5 +1,6 @@
 """Curves and bars over tidy tables, with a 95% interval over the rows behind each point."""
 
+import textwrap
 from collections.abc import Mapping
 
 import pandas as pd
@@ -9,6 +10,7 @@ from matplotlib.axes import Axes
 from pacbook.intervals import mean_interval
 from pacbook.plots.style import INK, MUTED, PALETTE, axes, colours, plain
 
+_LETTERS_ACROSS = 70
 _DASHES = ("--", ":", "-.")
 
 
@@ -23,7 +25,25 @@ def curve(
     title: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The mean of `y` against `x`, a curve for each `hue`. `lines` are named reference levels."""
+    """The mean of `y` against `x`, with a 95% band.
+
+    Args:
+        table: a row for each run, as `pb.sweep` gives.
+        x: the column along the bottom.
+        y: the column to average.
+        hue: a column that tells the curves apart.
+        lines: reference levels, by name.
+        log_x: whether `x` has a logarithmic scale.
+        ax: where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> table = pd.DataFrame({"size": [1, 1, 2, 2], "loss": [4, 6, 1, 3]})
+        >>> pb.plots.charts.curve(table, "size", "loss", lines={"chance": 7}).get_ylabel()
+        'loss'
+    """
     ax = axes(ax, title=title)
     marker = "o" if table[x].nunique() <= 15 else None
     sns.lineplot(**_mapping(table, hue), x=x, y=y, marker=marker, err_kws={"lw": 0}, ax=ax)
@@ -42,11 +62,31 @@ def bars(
     title: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The mean of `y` for each category `x`, a bar for each `hue`."""
+    """The mean of `y` for each category `x`, with 95% whiskers.
+
+    Args:
+        table: a row for each run, as `pb.sweep` gives.
+        x: the column along the bottom.
+        y: the column to average.
+        hue: a column that tells the bars of a category apart.
+        lines: reference levels, by name.
+        ax: where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> table = pd.DataFrame({"size": [1, 1, 2, 2], "loss": [4, 6, 1, 3]})
+        >>> pb.plots.charts.bars(table, "size", "loss", lines={"chance": 7}).get_ylabel()
+        'loss'
+    """
     ax = axes(ax, title=title)
     table = table.assign(**{x: table[x].map(plain)})
     whiskers = {"color": INK, "linewidth": 1.2}
     sns.barplot(**_mapping(table, hue), x=x, y=y, saturation=1, err_kws=whiskers, ax=ax)
+    names = [label.get_text() for label in ax.get_xticklabels()]
+    room = max(_LETTERS_ACROSS // len(ax.figure.axes) // len(names), 10)
+    ax.set_xticks(ax.get_xticks(), [textwrap.fill(name, room) for name in names])
     return _finish(ax, x, y, hue, lines)
 
 
