@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 import zipfile
 import zlib
@@ -10,31 +11,46 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
 import numpy as np
+
+from pacbook.checks import limit
 
 PathLike = str | os.PathLike[str]
 FORMULA = r"[-=+@\t\r]"  # a spreadsheet runs text that starts so, unless a quote comes first
 
 
 def read_text(path: PathLike, max_bytes: int) -> str:
-    """A UTF-8 file's text, without a BOM and with plain line ends."""
-    size = Path(path).stat().st_size
-    if size > max_bytes:
-        raise ValueError(f"{path}: {size:,} bytes is past the limit of {max_bytes:,}")
-    try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: not UTF-8 text (byte {error.start}); save as UTF-8") from None
+    """A file's text, with plain line ends."""
+    file = Path(path).expanduser()
+    limit(f"{path}, in bytes", file.stat().st_size, max_bytes)
+    return decoded(path, file.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decoded(path: PathLike, content: bytes) -> str:
+    """UTF-8, UTF-16 or Windows-1252 text, without its BOM."""
+    # Tables and mazes are no prose, so no reading is too messy, and Unicode is preferred.
+    readings = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=np.inf
+    )
+    text = str(min(readings, key=lambda reading: reading.encoding == "cp1252", default="\0"))
+    if "\0" in text:
+        raise ValueError(f"{path}: binary data, or text that is not UTF-8, UTF-16 or Windows-1252")
+    return text
 
 
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` only if the block finishes."""
-    target = Path(path).resolve()
+    """Yield a scratch path that replaces `path` only if the block finishes, in the same mode."""
+    target = Path(path).expanduser().resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:
+        if replacing := target.is_file():
+            scratch.touch(0o600)
         yield scratch
+        if replacing:
+            shutil.copymode(target, scratch)
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
@@ -53,13 +69,11 @@ def load_archive(
     path: PathLike, kind: str, version: int
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The details and arrays that `save_archive` wrote."""
-    with Path(path).open("rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                arrays = dict(archive)
-            header = json.loads(str(arrays.pop("pacbook")))
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, ValueError) as error:
-            raise ValueError(f"{path}: cut off, damaged or not a saved pacbook {kind}") from error
+    if not is_archive(path):
+        raise ValueError(f"{path}: NumPy arrays that pacbook did not save, and no saved {kind}")
+    with _opened(path) as archive:
+        arrays = dict(archive)
+        header = json.loads(str(arrays.pop("pacbook")))
     if header["kind"] != kind:
         raise ValueError(f"{path}: holds a saved {header['kind']}, not a saved {kind}")
     if header["version"] > version:
@@ -68,3 +82,19 @@ def load_archive(
             "pacbook reads; upgrade pacbook"
         )
     return header["details"], arrays
+
+
+def is_archive(path: PathLike) -> bool:
+    """Whether `save_archive` wrote this .npz file."""
+    with _opened(path) as archive:
+        return "pacbook" in archive
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[np.lib.npyio.NpzFile]:
+    with Path(path).expanduser().open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                yield archive
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError) as error:
+            raise ValueError(f"{path}: cut off, damaged or not an .npz file") from error

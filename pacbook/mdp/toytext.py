@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.toy_text import TaxiEnv
 from scipy import sparse
 from scipy.sparse import csgraph
+
+from pacbook.checks import limit
 
 MAX_STATE_ACTIONS = 5_000_000
 
@@ -41,11 +44,14 @@ def read_model(source: Any) -> Model:
     table = getattr(game, "P", game)
     if not isinstance(table, Mapping | list) or not table:
         raise TypeError(f"{type(game).__name__} has no P table of transitions")
-    states, actions = len(table), len(_entry(table, 0, "state 0"))
-    if states * actions > MAX_STATE_ACTIONS:
+    if isinstance(game, TaxiEnv) and game.fickle_passenger:
         raise ValueError(
-            f"{states * actions:,} state-action pairs is past the limit of {MAX_STATE_ACTIONS:,}"
+            "this Taxi's P table is not its dynamics: a fickle passenger changes destination "
+            "outside it, by a memory that no state shows. Make it with fickle_passenger=False, "
+            "or estimate distances from its episodes"
         )
+    states, actions = len(table), len(_entry(table, 0, "state 0"))
+    limit("state-action pairs", states * actions, MAX_STATE_ACTIONS)
     pair, chance, target, reward, ends = _outcomes(table, states, actions)
     start = getattr(game, "initial_state_distrib", None)
     start = None if start is None else np.asarray(start, dtype=float)

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -46,6 +48,33 @@ def test_text_loses_its_bom_and_has_a_limit(tmp_path):
     assert files.read_text(path, 8) == "a\nb\n"
     with pytest.raises(ValueError, match="past the limit of 7"):
         files.read_text(path, 7)
-    path.write_text("a", encoding="utf-16")
-    with pytest.raises(ValueError, match="save as UTF-8"):
+    path.write_bytes(b"\x1f\x8b\0\0")
+    with pytest.raises(ValueError, match="binary data"):
         files.read_text(path, 8)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["Müller", "€5", "°", "µ", "“q”", "\xa0", "œuf", "plain"])
+def test_text_comes_back_in_each_encoding(word, encoding):
+    for form in ("{}", "%%%%%\n%P.o%\n{}", "a;b\n" + "1;2\n" * 3000 + "3;{}\n" + "1;2\n" * 3000):
+        text = form.format(word)
+        assert files.decoded("a.txt", text.encode(encoding)) == text
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    files.save_archive("~/a.npz", "agent", 1, {"n": 1}, {})
+    assert (tmp_path / "a.npz").exists() and files.load_archive("~/a.npz", "agent", 1)[0] == {
+        "n": 1
+    }
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_replaced_file_keeps_its_mode(mode, tmp_path):
+    path = tmp_path / "a.npz"
+    path.touch()
+    path.chmod(mode)
+    files.save_archive(path, "agent", 1, {}, {})
+    assert path.stat().st_mode & 0o777 == mode and path.stat().st_size

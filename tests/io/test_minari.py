@@ -72,6 +72,24 @@ def test_dict_observations_need_a_key():
     assert found.states[0].tolist() == [[0, 1, 9], [2, 3, 9]]
 
 
+def test_an_episode_that_lacks_its_last_observation_and_has_several_axes():
+    grids = np.arange(18, dtype=np.float32).reshape(3, 3, 2)
+    buffer = minari.data_collector.EpisodeBuffer(
+        observations=grids,
+        actions=[0, 1, 0],
+        rewards=[1, 2, 4],
+        terminations=[False] * 3,
+        truncations=[False, False, True],
+    )
+    spaces = {"observation_space": gym.spaces.Box(0, 99, (3, 2))}
+    minari.create_dataset_from_buffers(
+        "cut-v0", [buffer], action_space=gym.spaces.Discrete(2), **spaces
+    )
+    found = pb.read_trajectories("cut-v0")
+    assert found.states[0].tolist() == grids.reshape(3, 6).tolist()
+    assert (found.actions[0].tolist(), found.returns.tolist()) == ([0, 1], [7])
+
+
 def test_an_absent_dataset_is_not_downloaded():
     with pytest.raises(FileNotFoundError, match="not found locally"):
         pb.read_trajectories("absent-v0")

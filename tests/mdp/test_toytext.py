@@ -44,6 +44,11 @@ def test_taxi_counts_driving_and_the_pick_up():
     assert read_model(env).terminal.sum() == 4
 
 
+def test_a_fickle_passenger_is_not_in_the_table():
+    with pytest.raises(ValueError, match="fickle passenger"):
+        read_model(make("Taxi", fickle_passenger=True))
+
+
 def test_a_move_of_probability_zero_is_no_move():
     table = {s: {0: [(1.0, min(s + 1, 3), 0, False), (0.0, 3, 0, False)]} for s in range(4)}
     assert pb.time_to_reach(table)(0, 3) == 3

@@ -37,6 +37,22 @@ def test_agents_split_and_join():
     assert joined.returns is None
 
 
+def test_conditions_and_training_runs_are_kept():
+    first, second = (Trajectories([[0], [1]], conditions=[7, seed]) for seed in (8, 9))
+    joined = Trajectories.join({"learner": [first, second], "fixed": first})
+    assert joined.training_runs.tolist() == [0, 0, 1, 1, 0, 0]
+    runs = joined.by_agent()["learner"].by_training_run()
+    assert {name: run.conditions.tolist() for name, run in runs.items()} == {
+        "0": [7, 8],
+        "1": [7, 9],
+    }
+
+
+def test_a_state_with_several_axes_is_flattened():
+    grids = np.arange(24).reshape(2, 2, 3, 2)
+    assert [s.tolist() for s in as_trajectories(grids)] == grids.reshape(2, 2, 6).tolist()
+
+
 def test_swapped_coordinates_are_not_joined():
     parts = [Trajectories([[(1, 2)]], coordinates=names) for names in (("u", "v"), ("v", "u"))]
     with pytest.raises(ValueError, match="different orders"):
@@ -102,7 +118,6 @@ def test_bad_fields(fields, message):
 def test_saving_loses_nothing(runs, suffix, tmp_path):
     runs.save(tmp_path / f"runs{suffix}")
     back = pb.read_trajectories(tmp_path / f"runs{suffix}")
-    back = back[np.argsort(back.names)] if suffix != ".npz" else back
     for name, column in runs.recorded().items():
         if name != "actions" or runs.lengths.any():
             for saved, loaded in zip(column, getattr(back, name), strict=True):

@@ -1,29 +1,49 @@
 """Local Minari datasets."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from pacbook.io.vocabulary import Columns
 from pacbook.progress import progress
 from pacbook.trajectories.collection import Trajectories
 from pacbook.trajectories.limits import check_size
 
 
-def open_minari(path: Path) -> Any:
-    """The dataset in this folder, or with this id in Minari's local store."""
-    folders = [folder for folder in (path / "data", path) if (folder / "metadata.json").is_file()]
-    if path.is_dir() and not folders:
-        raise ValueError(f"{path}: a folder, and not a Minari dataset's; name a file in it")
+@runtime_checkable
+class MinariDataset(Protocol):
+    """What is used of `minari.MinariDataset`, which need not be installed."""
+
+    id: str
+    total_episodes: int
+    total_steps: int
+
+    def iterate_episodes(self) -> Iterator[Any]: ...
+
+
+def find_minari(path: Path) -> MinariDataset | None:
+    """The dataset in this folder, or with this id in Minari's local store. None for other paths."""
+    folders = [
+        folder
+        for folder in (path / "data", path)
+        if (about := folder / "metadata.json").is_file() and b"total_episodes" in about.read_bytes()
+    ]
+    if not folders and (path.exists() or not re.fullmatch(r"[-\w/]+-v\d+", path.as_posix())):
+        return None
     try:
         import minari
     except ImportError as error:
         raise ImportError(f"{path}: reading Minari needs `pip install 'minari[hdf5]'`") from error
-    return minari.MinariDataset(folders[0]) if folders else minari.load_dataset(path.as_posix())
+    dataset: Any = (
+        minari.MinariDataset(folders[0]) if folders else minari.load_dataset(path.as_posix())
+    )
+    return dataset
 
 
-def read_minari(dataset: Any, columns: Mapping[str, Any]) -> Trajectories:
+def read_minari(dataset: MinariDataset, columns: Columns) -> Trajectories:
     """Every episode. `columns` may name the keys that hold the "state" and the "success"."""
     if unknown := columns.keys() - {"state", "success"}:
         raise ValueError(f"for Minari, columns names only state and success, not {sorted(unknown)}")
@@ -32,11 +52,14 @@ def read_minari(dataset: Any, columns: Mapping[str, Any]) -> Trajectories:
         raise ValueError(f"{dataset.id}: there are no trajectories")
     rows: list[tuple[Any, ...]] = []
     values = 0
-    for episode in progress(dataset, description="reading", total=dataset.total_episodes):
+    episodes = dataset.iterate_episodes()
+    for episode in progress(episodes, description="reading", total=dataset.total_episodes):
         states = _states(episode, columns.get("state"))
         values += states.size
         check_size(len(rows), values=values)
         actions = None if isinstance(episode.actions, Mapping) else _flat(episode.actions)
+        if actions is not None and len(actions) == len(states):  # it lacks its last observation
+            actions = actions[:-1]
         won = _won(episode, columns)
         rows.append((states, actions, np.sum(episode.rewards, dtype=float), won, episode.id))
     visited, taken, returns, wins, names = zip(*rows, strict=True)
@@ -46,6 +69,7 @@ def read_minari(dataset: Any, columns: Mapping[str, Any]) -> Trajectories:
         returns=np.array(returns),
         wins=None if None in wins else np.array(wins),
         names=np.array(names),
+        read_from={"state": np.atleast_1d(columns.get("state") or "observations").tolist()},
     )
 
 
