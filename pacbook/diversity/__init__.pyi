@@ -4,12 +4,15 @@ from .clusters import modes as modes
 from .clusters import modes_of_similarity as modes_of_similarity
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
+from .coverage import Overlap as Overlap
+from .coverage import overlap as overlap
 from .estimates import Estimate as Estimate
 from .estimates import estimate as estimate
 from .results import Diversity as Diversity
 from .results import from_similarity as from_similarity
 from .route_results import RouteScore as RouteScore
 from .routes import route_score as route_score
+from .selection import most_diverse as most_diverse
 from .temporal_vendi import TemporalVendi as TemporalVendi
 from .temporal_vendi import tvs as tvs
 from .vendi import vendi_score as vendi_score

@@ -1,6 +1,7 @@
 from .checks import intervals as intervals
 from .checks import known_counts as known_counts
 from .checks import sensitivity as sensitivity
+from .coverage import overlap as overlap
 from .curves import convergence as convergence
 from .curves import profile as profile
 from .matrices import similarities as similarities
