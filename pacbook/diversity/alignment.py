@@ -4,16 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pacbook.diversity.recursion import LANES, LOG_FLOOR, align_in_logs, align_lanes
-from pacbook.diversity.space import LocalKernel
+from pacbook.checks import limit
+from pacbook.diversity.kernels import LocalKernel
+from pacbook.diversity.lanes import LANES
+from pacbook.diversity.recursion import LOG_FLOOR, align_in_logs
 from pacbook.diversity.spectra import MAX_TRAJECTORIES
 from pacbook.parallel import run_jobs
 
 MAX_LENGTH = 10_000  # states
-
-_CELLS_PER_JOB = 500_000_000  # a fraction of a second, so that an interrupt is heard
-_CELLS_PER_BLOCK = 8_000_000  # of kappa, where it has no ready table
-_PROFILE_CELLS = 4_000_000  # beyond this a profile falls out of the processor's cache
 
 
 def distinct_sequences(sequences: Sequence[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
@@ -30,10 +28,13 @@ def similarities(sequences: list[np.ndarray], kernel: LocalKernel, band: float) 
     Each sequence meets only those before it, so the band of a pair is always its own.
     """
     lengths = np.array([len(sequence) for sequence in sequences])
-    _check_limits(lengths)
+    advice = "pb.diversity.estimate takes more"
+    limit("distinct trajectories in an exact score", len(lengths), MAX_TRAJECTORIES, advice)
+    advice = "keep every k-th state, or use route_score"
+    limit("states in a trajectory", lengths[-1], MAX_LENGTH, advice)
     # Rounded first, since 0.07 x 100 is a shade over 7 in floating point.
     half_widths = np.ceil(np.round(band * lengths, 9)).astype(np.int64)
-    tiles = list(_tiles(lengths, half_widths, tabled=kernel.table is not None))
+    tiles = list(_tiles(lengths, half_widths, *kernel.tile_shape(sequences)))
     jobs = [(sequences[rows], half_widths[rows], sequences[lanes], kernel) for rows, lanes in tiles]
     blocks = run_jobs(_align_tile, jobs, description="aligning", prefer="threads")
     logs = np.full((len(sequences), len(sequences)), -np.inf)
@@ -43,48 +44,27 @@ def similarities(sequences: list[np.ndarray], kernel: LocalKernel, band: float) 
     return _normalised(logs)
 
 
-def _check_limits(lengths: np.ndarray) -> None:
-    if len(lengths) > MAX_TRAJECTORIES:
-        raise ValueError(
-            f"{len(lengths):,} distinct trajectories is past the limit of {MAX_TRAJECTORIES:,} "
-            "for an exact score; pb.diversity.estimate takes more"
-        )
-    if lengths[-1] > MAX_LENGTH:
-        raise ValueError(
-            f"a trajectory of {lengths[-1]:,} states is past the limit of {MAX_LENGTH:,}; "
-            "keep every k-th state, or use route_score"
-        )
-
-
 def _tiles(
-    lengths: np.ndarray, half_widths: np.ndarray, tabled: bool
+    lengths: np.ndarray, half_widths: np.ndarray, height: int, width: int
 ) -> Iterator[tuple[slice, slice]]:
     """Rows and columns of the blocks that cover the lower triangle, as far as the band reaches."""
-    longest = int(lengths[-1])
-    width = LANES if tabled else int(np.clip(_CELLS_PER_BLOCK // longest**2, 1, LANES))
     for first in range(0, len(lengths), width):
-        lanes = slice(first, min(first + width, len(lengths)))
-        steps = int(lengths[lanes][-1])
-        end = int(np.searchsorted(lengths - half_widths, steps, side="right"))
-        cells = int(lengths[end - 1]) * steps * LANES
-        height = max(_CELLS_PER_JOB // cells, 1) if tabled else 1
+        columns = slice(first, min(first + width, len(lengths)))
+        end = int(np.searchsorted(lengths - half_widths, lengths[columns][-1], side="right"))
         for top in range(first, end, height):
-            yield slice(top, min(top + height, end)), lanes
+            bottom = min(top + height, end)
+            yield slice(top, bottom), slice(first, min(columns.stop, bottom))
 
 
 def _align_tile(
-    queries: list[np.ndarray], half_widths: np.ndarray, lanes: list[np.ndarray], kernel: LocalKernel
+    queries: list[np.ndarray],
+    half_widths: np.ndarray,
+    others: list[np.ndarray],
+    kernel: LocalKernel,
 ) -> np.ndarray:
-    lengths = np.array([len(lane) for lane in lanes])
-    # What lies past a lane's end is never read, so any real state serves as padding.
-    interleaved = np.full((lengths[-1], len(lanes)), lanes[0][0], dtype=np.int32)
-    for position, lane in enumerate(lanes):
-        interleaved[: len(lane), position] = lane
-    kappa, rows, columns = kernel.block(np.concatenate(queries), interleaved, half_widths[-1])
-    columns = np.pad(columns, ((0, 0), (0, LANES - len(lanes))), "edge").ravel()
-    offsets = np.cumsum([0, *map(len, queries)])
-    profiled = len(kappa) * len(columns) <= _PROFILE_CELLS and len(rows) > 4 * len(kappa)
-    return align_lanes(rows, offsets, half_widths, columns, lengths, kappa, profiled)
+    ready, queries, others = kernel.ready_for(queries, others, int(half_widths[-1]))
+    groups = (others[first : first + LANES] for first in range(0, len(others), LANES))
+    return np.hstack([ready.align(queries, half_widths, group) for group in groups])
 
 
 def _redo_faint_pairs(
@@ -107,8 +87,8 @@ def _redo_faint_pairs(
 def _align_pair(
     first: np.ndarray, second: np.ndarray, half_width: int, kernel: LocalKernel
 ) -> float:
-    kappa, rows, columns = kernel.block(first, second[:, None], half_width)
-    return align_in_logs(rows, columns.ravel(), half_width, kappa)
+    table, (rows,), (columns,) = kernel.tabled([first], [second], half_width)
+    return align_in_logs(rows, columns, half_width, table.kappa)
 
 
 def _normalised(logs: np.ndarray) -> np.ndarray:

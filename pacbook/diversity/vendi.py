@@ -13,8 +13,20 @@ def vendi_score(similarity: ArrayLike, q: float = 2, quality: ArrayLike | None =
 
     With p the eigenvalues of K / N, clamped at zero and rescaled to sum to one, the score is
     (sum of p^q)^(1 / (1 - q)). Order 0 is the rank, order 1 the exponential of the entropy, and
-    order infinity is 1 / max p. With `quality`, a number of at least zero for each item, the score
-    is multiplied by its mean: Nguyen and Dieng's quality-weighted score.
+    order infinity is 1 / max p.
+
+    Args:
+        similarity: a symmetric matrix K with ones on its diagonal.
+        q: the order, from 0 to infinity. Low orders count rare items in full.
+        quality: a number of at least zero for each item. The score is multiplied by their mean:
+            Nguyen and Dieng's quality-weighted score.
+
+    Returns:
+        A number from 1 to N, before any weighting. `pb.diversity.from_similarity` adds intervals.
+
+    Example:
+        >>> round(pb.vendi_score([[1, 1, 0], [1, 1, 0], [0, 0, 1]]), 2)
+        1.8
     """
     check_order(q)
     matrix = checked_similarity(similarity)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import pacbook as pb
-from pacbook.diversity import alignment, space
+from pacbook.diversity import alignment, kernels, space
 
 LINE = abs(np.arange(6.0)[:, None] - np.arange(6))
 
@@ -95,21 +95,58 @@ def test_long_constant_trajectories_without_a_band_give_delannoy_numbers():
 def test_a_pair_gets_one_value_whatever_lanes_and_tiles_it_falls_in(monkeypatch):
     generator = np.random.default_rng(1)
     episodes = [generator.integers(6, size=generator.integers(1, 30)) for _ in range(100)]
-    monkeypatch.setattr(alignment, "_CELLS_PER_JOB", 200_000)
+    monkeypatch.setattr(kernels, "_CELLS_PER_JOB", 200_000)
     together = pb.tvs(episodes, LINE, 20).similarity
     for i, j in generator.integers(100, size=(300, 2)):
         assert together[i, j] == pb.tvs([episodes[i], episodes[j]], LINE, 20).similarity[0, 1]
 
 
-@pytest.mark.parametrize("measure", [pb.tvs, pb.route_score])
-def test_continuous_states_need_no_table(measure, monkeypatch):
+def walks(count, steps, dimensions):
     generator = np.random.default_rng(2)
-    episodes = [generator.normal(size=(70 + i, 2)).cumsum(axis=0) for i in range(36)]
+    return [generator.normal(size=(steps + i, dimensions)).cumsum(axis=0) for i in range(count)]
+
+
+def as_a_matrix(episodes, metric="euclidean"):
     points = np.concatenate(episodes)
     indices = np.split(np.arange(len(points)), np.cumsum([len(e) for e in episodes])[:-1])
-    expected = measure(indices, cdist(points, points), 300).similarity
-    monkeypatch.setattr(space, "_CONTINUOUS_TABLE_STATES", 0)
-    assert measure(episodes, "euclidean", 300).similarity == pytest.approx(expected, abs=1e-10)
+    return indices, cdist(points, points, metric)
+
+
+@pytest.mark.parametrize(("dimensions", "band"), [(1, 0.2), (2, 0.2), (17, 1)])
+@pytest.mark.parametrize("sigma", [1e-9, 0.02, 3, 300, 1e5])
+def test_continuous_states_need_no_table(dimensions, band, sigma):
+    episodes = [episode + 1e3 for episode in walks(20, 20, dimensions)]
+    episodes += [episodes[0] + sigma / 100]
+    expected = pb.tvs(*as_a_matrix(episodes), sigma, band).similarity
+    assert expected[0, -1] > 0.1
+    found = pb.tvs(episodes, "euclidean", sigma, band).similarity
+    assert found == pytest.approx(expected, abs=1e-10)
+
+
+@pytest.mark.parametrize("dimensions", [2, 17])
+@pytest.mark.parametrize("steps", [30, 600])
+@pytest.mark.parametrize("drift", [1, 63])
+def test_single_precision_moves_no_similarity_by_a_millionth(dimensions, steps, drift, monkeypatch):
+    span = drift / steps**0.5
+    route, *noises = (walk[:steps] for walk in walks(9, steps, dimensions))
+    episodes = [1e6 + route + noise / span / steps for noise in noises]
+    sigma = np.linalg.norm(np.ptp(np.concatenate(episodes), axis=0)) / span
+    exact = pb.tvs(episodes, "euclidean", sigma).similarity
+    monkeypatch.setattr(kernels, "_SINGLE_VISITS", 0)
+    error = abs(pb.tvs(episodes, "euclidean", sigma).similarity - exact).max()
+    assert 0 < error < 1e-6 and exact.min() < 0.9 and np.median(exact) > 0.01
+
+
+@pytest.mark.parametrize("entries", [100, 5000, 30_000])
+@pytest.mark.parametrize("band", [0.1, 1])
+def test_blocks_of_distances_give_what_one_table_does(entries, band, monkeypatch):
+    episodes = [walk.round() for walk in walks(40, 15, 2)]
+    expected = pb.tvs(episodes, "cityblock", band=band)
+    monkeypatch.setattr(kernels, "_TABLE_ENTRIES", entries)
+    monkeypatch.setattr(kernels, "_STRIP", 7)
+    monkeypatch.setattr(space, "_EXACT_MEDIAN_POINTS", 0)
+    found = pb.tvs(episodes, "cityblock", band=band)
+    assert found.sigma == expected.sigma and (found.similarity == expected.similarity).all()
 
 
 def test_repeats_are_aligned_once(monkeypatch):
