@@ -6,6 +6,7 @@ from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .coverage import Overlap as Overlap
 from .coverage import overlap as overlap
+from .differences import Difference as Difference
 from .estimates import Estimate as Estimate
 from .estimates import estimate as estimate
 from .results import Diversity as Diversity
@@ -13,6 +14,7 @@ from .results import from_similarity as from_similarity
 from .route_results import RouteScore as RouteScore
 from .routes import route_score as route_score
 from .selection import most_diverse as most_diverse
+from .tables import readable as readable
 from .temporal_vendi import TemporalVendi as TemporalVendi
 from .temporal_vendi import tvs as tvs
 from .vendi import vendi_score as vendi_score

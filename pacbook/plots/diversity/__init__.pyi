@@ -4,6 +4,7 @@ from .checks import sensitivity as sensitivity
 from .coverage import overlap as overlap
 from .curves import convergence as convergence
 from .curves import profile as profile
+from .explorer import explore as explore
 from .matrices import similarities as similarities
 from .matrices import similarity as similarity
 from .mazes import modes as modes
@@ -12,8 +13,8 @@ from .mazes import overlay as overlay
 from .mazes import routes as routes
 from .mode_browser import browse_modes as browse_modes
 from .standings import beside_occupancy as beside_occupancy
+from .standings import choice_and_luck as choice_and_luck
 from .standings import frontier as frontier
 from .standings import quality_diversity as quality_diversity
 from .standings import scores as scores
 from .standings import sweep as sweep
-from .widgets import explore as explore

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from pacbook.diversity import Diversity, Modes
-from pacbook.plots.diversity.multiples import multiples
+from pacbook.plots.diversity.multiples import multiples, wrapped
 from pacbook.plots.style import SEQUENTIAL, axes
 
 _PIXELS = 1000  # no page shows more rows than this
@@ -23,11 +23,23 @@ def similarity(
     *,
     order: np.ndarray | None = None,
     label: str = "episode",
-    title: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The matrix K, with its rows in `order`. `Modes` are ordered by mode, and each is framed."""
-    ax = axes(ax, title=title, width=5.2, height=4.4)
+    """The matrix K, with its rows in `order`. `Modes` are ordered by mode, and each is framed.
+
+    Args:
+        result: what a score or `modes` returned.
+        order: the episodes to show, by number; by default all, as they came.
+        label: the name of both axes.
+        ax: the axes to draw on; by default new ones.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> ax = pb.plots.diversity.similarity(pb.tvs([[0, 1, 2], [0, 3, 2], [0, 1, 2]]))
+    """
+    ax = axes(ax, width=5.2, height=4.4)
     _matrix(result, order, label, ax)
     ax.figure.colorbar(ax.images[0], ax=ax, label="similarity")
     return ax
@@ -38,14 +50,25 @@ def similarities(
     *,
     orders: Mapping[Any, np.ndarray] | None = None,
     label: str = "episode",
-    title: str | None = None,
 ) -> Figure:
-    """A matrix for each name, with its score, on one colour scale."""
-    figure, cells = multiples(len(results), 3 if len(results) in (5, 6) else 4, 0.85, title, 0.7)
+    """A matrix for each name, with its score, on one colour scale.
+
+    Args:
+        results: for each name, what a score or `modes` returned.
+        orders: for any of the names, the order of its episodes.
+        label: what the rows and columns are.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> figure = pb.plots.diversity.similarities({"mine": pb.tvs([[0, 1, 2], [0, 3, 2]])})
+    """
+    figure, cells = multiples(len(results), 3 if len(results) in (5, 6) else 4, 0.85, None, 0.7)
     for ax, (name, result) in zip(cells, results.items(), strict=True):
         score = (result.result if isinstance(result, Modes) else result).score
-        _matrix(result, (orders or {}).get(name), label, axes(ax, title=f"{name}: {score:.1f}"))
-        ax.title.set_fontsize(10)
+        _matrix(result, (orders or {}).get(name), label, ax)
+        ax.set_title(wrapped(f"{name}: {score:.1f}", 21), size=10)
         shared = ax.get_xlabel()
         ax.set(xlabel="", ylabel="", xticks=[], yticks=[])
     figure.supxlabel(f"rows and columns: {shared}", fontsize=10)
@@ -60,7 +83,7 @@ def _matrix(result: Diversity | Modes, order: np.ndarray | None, label: str, ax:
         return
     rows = np.arange(len(result)) if order is None else np.asarray(order)
     shown, edge = rows[:: -(-len(rows) // _PIXELS)], len(rows) - 0.5
-    picture = result.similarity[np.ix_(shown, shown)]
+    picture = result.distinct[np.ix_(result.kinds[shown], result.kinds[shown])]
     extent = (-0.5, edge, edge, -0.5)
     ax.imshow(picture, cmap=_SHADES, vmin=0, vmax=1, extent=extent, interpolation="nearest")
     ax.set(xlabel=label, ylabel=label)

@@ -1,9 +1,16 @@
-"""The layout of small multiples."""
+"""The layout of small multiples, and of long names."""
+
+import textwrap
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from pacbook.plots.style import PAGE_WIDTH, panels
+from pacbook.plots.style import PAGE_WIDTH, panels, plain
+
+
+def wrapped(name: object, letters: int = 26) -> str:
+    """A name on as many lines as it needs."""
+    return plain(textwrap.fill(str(name), letters))
 
 
 def multiples(
