@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from pacbook.io.table import Table
-from pacbook.io.vocabulary import Chosen, column_name, is_known, usual
+from pacbook.io.vocabulary import FILE, Chosen, column_name, is_known, usual
 from pacbook.trajectories.limits import check_size
 
 
@@ -55,7 +55,7 @@ def read_hdf5(path: Path, chosen: Chosen) -> Table:
     datasets = {}
 
     def keep(name: str, item: object) -> None:
-        if isinstance(item, h5py.Dataset) and item.shape:
+        if isinstance(item, h5py.Dataset) and item.shape and not item.dtype.names:
             datasets[name] = item
 
     with h5py.File(path) as file:
@@ -72,10 +72,12 @@ def read_hdf5(path: Path, chosen: Chosen) -> Table:
         if not episodes or usual("state", list(map(column_name, flat))):
             return from_arrays(str(path), flat, chosen)
         check_size(len(episodes), values=sum(d.size for e in episodes.values() for d in e.values()))
-        return Table.joined(
+        table = Table.joined(
             str(path),
             {name: from_arrays(f"{path}/{name}", e, chosen) for name, e in episodes.items()},
         )
+    table.columns.setdefault("episode", table.columns[FILE])
+    return table
 
 
 def from_arrays(source: str, given: Mapping[Any, Any], chosen: Chosen) -> Table:
@@ -100,7 +102,9 @@ def from_arrays(source: str, given: Mapping[Any, Any], chosen: Chosen) -> Table:
         if len(value) == rows:
             columns[name] = as_column(value)
         elif len(value) == shorter:
-            columns[name] = as_column(value).take(pa.array(acting.cumsum() - 1, mask=~acting))
+            # An episode goes on to its final state, after the step that raised its flag.
+            kept = acting & np.roll(acting, -1) if usual("end", [name]) else acting
+            columns[name] = as_column(value).take(pa.array(acting.cumsum() - 1, mask=~kept))
         elif usual("action", [name]) or usual("end", [name]):
             raise ValueError(f"{source}: has {rows:,} states, but {len(value):,} {name}")
     return Table.of(source, pa.table(columns), chosen)

@@ -8,6 +8,7 @@ from pacbook.io.files import FORMULA
 TEXT = (pa.string(), pa.large_string(), pa.string_view())
 
 _MISSING = ["nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaT", "null", "NULL"]
+_MISSING += ["#DIV/0!", "#VALUE!", "#REF!", "#NUM!"]
 _PADDING = " \t\xa0"
 # What NumPy, PyTorch, JAX and TensorFlow print around numbers.
 _CALL = r"(?:(?:np|numpy|tf)\.)?(?:[aA]rray|[tT]ensor|(?:u?int|float)\d+)\("

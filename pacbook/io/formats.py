@@ -1,5 +1,6 @@
 """Any file, folder, DataFrame or dict of arrays as one table."""
 
+import json
 import lzma
 import os
 import zipfile
@@ -12,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.ipc
-import pyarrow.json
 import pyarrow.parquet
 from numpy.typing import ArrayLike
 from pandas.io.common import get_handle
@@ -73,9 +73,9 @@ def frame_to_arrow(frame: pd.DataFrame) -> pa.Table:
     for _, values in frame.items():
         try:
             columns.append(pa.array(values, from_pandas=True))
-        except (pa.ArrowInvalid, pa.ArrowTypeError):  # grids of numbers, or mixed types
-            grids = any(isinstance(value, np.ndarray) for value in values)
-            plain = values.map(np.ravel, "ignore") if grids else values.astype("string")
+        except (pa.ArrowException, OverflowError):  # grids of numbers, mixed types or hashes
+            grids = any(hasattr(value, "__array__") and np.ndim(value) for value in values)
+            plain = values.map(np.ravel, "ignore") if grids else values.map(str, "ignore")
             columns.append(pa.array(plain, from_pandas=True))
     return pa.table(columns, names=[str(name) for name in frame.columns])
 
@@ -124,15 +124,21 @@ def _read_csv(path: Path, chosen: Chosen) -> Table:
 
 
 def _read_json_lines(path: Path, chosen: Chosen) -> Table:
-    content = _text(path).encode()
-    try:
-        options = pyarrow.json.ReadOptions(block_size=len(content) + 1)
-        table = pyarrow.json.read_json(pa.BufferReader(content), options)
-    except pa.ArrowInvalid as error:
-        raise ValueError(
-            f"{path}: not JSON Lines, with an object for each step ({error})"
-        ) from None
-    return Table.of(str(path), table, chosen)
+    text = _text(path)
+    check_rows(str(path), text.count("\n"))
+    records, lines = [], []
+    for number, line in enumerate([text] if text.lstrip()[:1] == "[" else text.split("\n"), 1):
+        try:
+            found = json.loads(line.strip() or "[]")
+        except (json.JSONDecodeError, RecursionError):
+            found = None
+        found = found if isinstance(found, list) else [found]
+        if not all(isinstance(record, dict) for record in found):
+            raise ValueError(f"{path}, line {number}: not JSON Lines, with an object for each step")
+        records += found
+        lines += [number] * len(found)
+    table = frame_to_arrow(pd.DataFrame(records, dtype=object))
+    return Table.of(str(path), table, chosen, np.array(lines), ",")
 
 
 def _read_parquet(path: Path, chosen: Chosen) -> Table:

@@ -37,7 +37,7 @@ class Log:
             name for name, cells in table.columns.items() if cells.null_count < len(table)
         ]
         self.roles = roles = vocabulary.find_roles(table.source, list(table.columns), chosen)
-        for role in roles.keys() - {*chosen, "return", "score"}:
+        for role in roles.keys() - {*chosen, "state", "return", "score"}:
             roles[role] = [name for name in roles[role] if name in self.header]
         for name in roles["agent"]:
             if "agent" not in chosen and "agent" not in name and table.is_numeric(name):
@@ -152,7 +152,14 @@ class Log:
         if not cuts.any() or (steps[cuts] != steps[0]).any():
             cuts[:] = False
             for name in roles["end"]:
-                cuts[1:] |= table.flags(name)[order[:-1]] == 1
+                raised = table.flags(name)[order] == 1
+                cuts[1:] |= raised[:-1]
+                again = raised[1:] & raised[:-1]
+                if 2 * again.sum() > raised.sum() and "end" not in self.chosen:
+                    cause = f"{name} stays raised, which would make each such row an episode"
+                    others = [other for other in roles["end"] if other != name] or None
+                    row = order[again.argmax() + 1]
+                    raise self.refuse(cause, {"end": others}, {"end": roles["end"]}, row=row)
             for name in roles["start"]:
                 cuts |= table.flags(name)[order] == 1
             self.cut_by_flags = bool(roles["end"] or roles["start"])
@@ -269,6 +276,11 @@ class Log:
         above, openings = ending[self.first], steps[self.first]
         continues = (above >= 0) & (openings == steps[self.first - 1] + 1)
         restarting = np.mean(openings == openings.min()) > 0.5  # or one counter runs through all
+        lone = self.counts[self.last.argmax()] == 1 and steps[-1] > openings.min() + 1
+        if restarting and lone and not continues.any():
+            raise ValueError(
+                f"{table.place(-1)}: a lone step {steps[-1]:.15g}; is it a row of totals?"
+            )
         for row in self.first[continues & (restarting | (self.names == self.names[above]))][:1]:
             raise ValueError(
                 f"{table.place(row)}: step {steps[row]:.15g} carries on from the row above, "
@@ -295,11 +307,7 @@ def _plain(labels: np.ndarray) -> np.ndarray:
     except ValueError:
         return labels
     whole = (abs(numbers) < 2**53).all() and not (numbers % 1).any()
-    if (
-        whole
-        and len(np.unique(numbers)) == len(labels)
-        and (np.strings.find(labels, ".") > 0).all()
-    ):
+    if whole and len(np.unique(numbers)) == len(labels) and not np.strings.isdecimal(labels).any():
         return numbers.astype(np.int64).astype(str)
     return labels
 

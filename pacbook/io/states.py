@@ -1,6 +1,7 @@
 """Which columns of a log hold the state, going by their names and by how they behave."""
 
 import re
+from itertools import product
 
 import numpy as np
 
@@ -8,11 +9,18 @@ from pacbook.io import vocabulary
 from pacbook.io.log import Log
 
 _BOOKKEEPING = re.compile(
-    r"(.+_)?(id|index|seed|time)|index_level_\d+|level_\d+|unnamed_\d+|(next|new)_.+|.+_next"
+    r"(.+_)?(id|index|seed|time)|index_level_\d+|level_\d+|unnamed_\d+|(next|new|actions?)_.+|.+_next"
     r"|(.+_)?(rewards?|return|epsilon|loss|value|prob|lr|steps?)(_.+)?"
 )
-_AXES = (("x", "y"), ("row", "col"), ("row", "column"), ("lat", "lon"), ("latitude", "longitude"))
+_AXES = (
+    ("x", "y", "z"),
+    ("row", "col"),
+    ("row", "column"),
+    ("lat", "lon"),
+    ("latitude", "longitude"),
+)
 _ENOUGH_STEPS = 3  # to judge a column by
+_NO_COORDINATE, _COUNTS_STEPS = "counts the rows, or is a flag", "counts the steps"
 
 
 def find_states(log: Log) -> tuple[list[str], list[str]]:
@@ -24,7 +32,10 @@ def find_states(log: Log) -> tuple[list[str], list[str]]:
         raise log.refuse(cause, {"state": ["...", "..."]})
     following = roles["next_state"]
     if "next_state" not in log.chosen:
-        options = ([form.format(n) for n in state] for form in ("next_{}", "{}_next", "new_{}"))
+        options = (
+            [form.format(n.replace(".", "_")) for n in state]
+            for form in ("next_{}", "{}_next", "new_{}")
+        )
         following = next((names for names in options if set(names) <= set(log.header)), following)
     if len(following) not in (0, len(state)):
         cause = f"the next state {following} does not match the state {state}"
@@ -45,7 +56,7 @@ def _state(log: Log) -> list[str]:
         return named
     # One value called "state" may be a status, such as "running", beside the true state.
     numeric = _numeric(log, spare)
-    sure = vocabulary.usual("state", spare) or _axes(numeric)
+    sure = vocabulary.usual("state", spare) or _axes(log, numeric)
     codes = table.labels("state")[1]
     status = _is_flag(log, codes)
     if not sure and not status and (table.is_numeric("state") or len(numeric) < 2):
@@ -74,79 +85,73 @@ def _numeric(log: Log, spare: list[str]) -> list[str]:
     ]
 
 
-def _axes(names: list[str]) -> list[str]:
-    """Columns that are named as a pair of axes, such as px and py, or row and col."""
-    known = set(names)
-    paired = {
-        member
-        for name in names
-        for one, other in _AXES
-        for twin in (re.sub(f"{one}$", other, name), re.sub(f"^{one}", other, name))
-        if twin != name and twin in known
-        for member in (name, twin)
-    }
+def _axes(log: Log, names: list[str]) -> list[str]:
+    """Columns that are named as axes, such as px and py or row and col, and of which one moves."""
+    known = {name for name in names if not log.table.holds_vectors(name)}
+    paired = set()
+    for name, (one, *others), form in product(known, _AXES, ("{}$", "^{}")):
+        axes = {name, *(re.sub(form.format(one), other, name) for other in others)} & known
+        if len(axes) > 1 and any(_strides(log, axis).any() for axis in axes):
+            paired |= axes
     return [name for name in names if name in paired]
 
 
 def _coordinates(log: Log, spare: list[str]) -> list[str]:
     """x, y and z; or else every spare column of numbers that is no counter and no flag."""
-    if "x" in spare and "y" in spare:
-        return [name for name in "xyz" if name in spare]
+    if {"x", "y"} <= set(vocabulary.unclaimed(log.table.columns, log.roles)):
+        return ["x", "y", *["z"] * ("z" in spare)]
     numeric = _numeric(log, spare)
-    if vectors := list(filter(log.table.holds_vectors, numeric)):
-        numeric = [name for name in numeric if name not in vectors]
-    axes = _axes(numeric)
-    kept, doubts = [], {}
-    for name in numeric:
-        values = log.table.numbers(name, gaps=True)
-        if name not in axes and len(log.after) >= _ENOUGH_STEPS:
-            if _counts_rows(log, values) or (_is_binary(values) and _is_flag(log, values)):
-                continue
-            if doubt := _doubt(log, values):
-                doubts[name] = doubt
-        kept.append(name)
-    if vectors and not kept:
-        kept, doubts = vectors, dict.fromkeys(vectors[1:], "is another vector")
-    elif vectors and not axes:
-        kept, doubts = vectors + kept, dict.fromkeys(kept, f"stands beside {vectors[0]}")
-    if "value" in spare and kept and not axes and log.table.is_numeric("value"):
-        kept = [name for name in spare if name in (*kept, "value")]
-        doubts["value"] = "may be an agent's estimate"
-    if doubts and len(kept) > 1:
-        name, doubt = next(iter(doubts.items()))
-        sure = [name for name in kept if name not in doubts]
-        options = [{"state": names} for names in (sure, kept) if names]
-        raise log.refuse(f"{name} {doubt}, so it may be no coordinate", *options)
+    axes, vectors = _axes(log, numeric), list(filter(log.table.holds_vectors, numeric))
+    verdicts = {
+        name: _verdict(log, name) if name not in axes and len(log.after) >= _ENOUGH_STEPS else ""
+        for name in numeric
+        if name not in vectors
+    }
+    if not axes:
+        verdicts |= dict.fromkeys(vectors, "is a vector beside other numbers")
+        if "value" in spare and log.table.is_numeric("value") and verdicts:
+            verdicts["value"] = "may be an agent's estimate"
+    sure = [name for name, verdict in verdicts.items() if not verdict]
+    dropped = (_NO_COORDINATE, _COUNTS_STEPS) if len(sure) > 1 else (_NO_COORDINATE,)
+    kept = [name for name in spare if verdicts.get(name, _NO_COORDINATE) not in dropped]
+    if len(kept) > max(len(sure), 1):
+        name = next(name for name in kept if verdicts[name])
+        options = [{"state": names} for names in (sure, vectors[:1], kept) if names]
+        raise log.refuse(f"{name} {verdicts[name]}, so it may be no coordinate", *options)
     return kept
 
 
-def _is_binary(values: np.ndarray) -> bool:
-    return len(np.unique(values)) <= 2 and bool(np.isin(np.nan_to_num(values), (0, 1)).any())
+def _verdict(log: Log, name: str) -> str:
+    """What speaks against a column as a coordinate, if anything does."""
+    values, strides = log.table.numbers(name, gaps=True), _strides(log, name)
+    if _is_flag(log, values) and np.isin(np.nan_to_num(values), (0, 1)).all():
+        return _NO_COORDINATE
+    if not strides.any():
+        return "changes only between episodes" if np.ptp(values) else ""
+    if _is_flag(log, values):
+        return "changes only at the ends of episodes"
+    by_one = (strides == 1).all()
+    if len(log.first) > 1:
+        distinct = not (values % 1).any() and len(np.unique(values)) == len(values)
+        runs_on = np.mean(values[log.first[1:]] == values[log.last[:-1]] + 1) >= 0.5
+        # Row numbers: as they were written, shuffled, with some left out, or of joined files.
+        if distinct and (by_one or np.ptp(values) < len(values) or (np.diff(values) > 0).all()):
+            return _NO_COORDINATE
+        if by_one and runs_on:
+            return _NO_COORDINATE
+        if (distinct and (strides > 0).all()) or (np.diff(values[log.order]) > 0).all():
+            return "rises through all the episodes, as a clock does"
+    return _COUNTS_STEPS if by_one or (strides == -1).all() else ""
+
+
+def _strides(log: Log, name: str) -> np.ndarray:
+    values = log.table.numbers(name, gaps=True)
+    return values[log.after] - values[log.before]
 
 
 def _is_flag(log: Log, values: np.ndarray) -> bool:
     """Whether a column has one value everywhere but in the episodes' last rows, or their first."""
     inner = (values[log.before], values[log.after])
-    return len(log.after) >= _ENOUGH_STEPS and any(len(np.unique(part)) == 1 for part in inner)
-
-
-def _counts_rows(log: Log, values: np.ndarray) -> bool:
-    """Whether a column numbers the rows of several episodes, even if some were since left out."""
-    if len(log.first) < 2 or (values % 1).any():
-        return False
-    strides = values[log.after] - values[log.before]
-    if (strides == 1).all() and np.mean(values[log.first[1:]] == values[log.last[:-1]] + 1) >= 0.5:
-        return True
-    rising = (strides > 0).all() or (np.diff(values) > 0).all()
-    return len(np.unique(values)) == len(values) and bool(rising or np.ptp(values) < len(values))
-
-
-def _doubt(log: Log, values: np.ndarray) -> str:
-    strides = values[log.after] - values[log.before]
-    if not strides.any():
-        return "changes only between episodes" if np.ptp(values) else ""
-    if (strides == 1).all() or (strides == -1).all():
-        return "counts the steps"
-    if len(log.first) > 1 and (np.diff(values[log.order]) > 0).all():
-        return "rises through all the episodes, as a clock does"
-    return ""
+    return len(log.after) >= _ENOUGH_STEPS and any(
+        np.isnan(part).all() or not np.ptp(part) for part in inner
+    )

@@ -40,6 +40,8 @@ def paths(source, columns=None):
         LOG.assign(crashed=np.arange(9) == 6),
         LOG.assign(line=np.arange(9)).sample(frac=1, random_state=0),
         LOG.reset_index().reset_index(),
+        LOG.assign(count=LOG.step + 1),
+        pd.concat([LOG[:7].assign(n=range(7)), LOG[7:].assign(n=range(2))]),
         LOG.assign(state=np.where(ENDS, "over", "running")),
         LOG.rename(columns={"u": "x", "v": "y"}).assign(state=[0, 1, 2, 0, 1, 1, 2, 0, 2]),
         LOG[["episode", "step"]].assign(state=list("abcabbcac"), obs=list(POINTS)),
@@ -68,7 +70,12 @@ def test_only_coordinates_are_coordinates_and_episodes_stay_apart(log):
 @pytest.mark.parametrize(
     ("log", "cause"),
     [
-        (LOG.assign(count=LOG.step), "count counts the steps"),
+        (LOG.assign(bonus=ENDS * 7), "bonus changes only at the ends"),
+        (LOG.assign(goal_x=LOG.episode * 3, goal_y=5 - LOG.episode), "goal_x changes only between"),
+        (
+            BARE.assign(timeouts=ENDS, terminals=np.isin(range(9), [4, 5, 6])),
+            "terminals stays raised",
+        ),
         (LOG.assign(goal=LOG.episode * 3), "goal changes only between episodes"),
         (LOG.assign(wall=np.arange(9) ** 1.5), "wall rises through all"),
         (LOG.assign(state=list("abcabbcac")), "state may be a status"),
@@ -85,7 +92,12 @@ def test_a_doubt_is_refused_with_columns_that_settle_it(log, cause):
     with pytest.raises(ValueError, match=cause) as refusal:
         paths(log)
     options = re.findall(r"columns=(\{.*?\})", str(refusal.value))
-    assert PATHS in [paths(log, json.loads(o)) for o in options if "None" not in o]
+    assert PATHS in (paths(log, json.loads(o)) for o in options if "None" not in o)
+
+
+def test_a_counter_beside_one_coordinate_may_be_the_other():
+    with pytest.raises(ValueError, match="v counts the steps"):
+        paths(LOG.assign(v=LOG.step))
 
 
 def test_axes_are_coordinates_however_they_move():
@@ -125,7 +137,8 @@ def hdf5(path, groups=False):
             file.update({"observations": POINTS, "terminals": ENDS, "infos/qpos": POINTS * 2})
             file["metadata/algorithm"] = "SAC"
         for name, states in zip((1, 2, 10), PATHS * groups, strict=False):
-            file.update({f"data/demo_{name}/obs": states, f"data/demo_{name}/actions": states[1:]})
+            steps = {"obs": states, "actions": states[1:], "dones": np.ones(len(states) - 1)}
+            file.create_group(f"data/demo_{name}").update(steps)
 
 
 def folder(path, write, suffix):
@@ -139,6 +152,13 @@ WRITERS = {
     **dict.fromkeys(("a.csv.gz", "a.csv.bz2", "a.csv.xz", "a.zip", "a.dat"), LOG.to_csv),
     **dict.fromkeys(
         ("a.jsonl", "a.jsonl.gz"), lambda p: LOG.to_json(p, orient="records", lines=True)
+    ),
+    "a.json": lambda path: LOG.to_json(path, orient="records", indent=1),
+    "nested.jsonl": lambda path: path.write_text(
+        "\n".join(
+            json.dumps({"ep": ep, "obs": {"x": u, "y": v}, "loss": np.nan})
+            for ep, _, u, v in LOG.to_numpy().tolist()
+        )
     ),
     "a.feather": LOG.to_feather,
     "a.xlsx": workbook,

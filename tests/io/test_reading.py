@@ -110,6 +110,8 @@ def test_any_text_is_read_or_refused_by_name(text, header, read):
         (CLEAN.replace("2,2,2,2", "2,3,2,2"), "line 4: episode 2 jumps from step 1 to 3"),
         (CLEAN.replace("2,1,1,2", '2,1,"1,2'), "line 3: a quotation mark"),
         ('episode,step,state,note\n1,0,3,"oops\n1,1,4,\n1,2,5,\n', "line 2: a quotation mark"),
+        (CLEAN + "Total,4,5,7,,,no", "line 7: a lone step 4"),
+        ("episode,step,x,y\n0,0,1,\n0,1,2,", "line 2: y is missing"),
         (CLEAN[:-8], "line 6: y is missing"),
         ('episode,step,state\n1,0,"(1, 2)"\n1,1,"(1, 2, 3)"', "line 3: .* is not 2 numbers"),
         ('episode,step,state\n1,0,"3,1"\n1,1,"3,10"', "line 2: .*a cell or a decimal"),

@@ -11,7 +11,7 @@ import resource, sys
 from pathlib import Path
 
 import gymnasium as gym, numpy as np, pandas, pyarrow as pa, pyarrow.parquet, scipy.spatial
-import pacbook as pb, pacbook.reach, pacbook.tables
+import pacbook as pb, pacbook.reach, pacbook.io.reading
 
 folder = Path(sys.argv[1])
 with (folder / "huge.csv").open("wb") as file:
