@@ -1,6 +1,7 @@
 """The route score: how many routes, at a resolution of sigma."""
 
 from dataclasses import dataclass, replace
+from hashlib import sha1
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from pacbook.checks import limit, within
 from pacbook.diversity.route_results import EstimatedRouteScore, RouteScore, route_similarity
 from pacbook.diversity.tracing import Trace, trace_positions, trace_states
 from pacbook.diversity.vendi import check_order
-from pacbook.diversity.warping import warp
+from pacbook.diversity.warping import Shapes, warp
 from pacbook.parallel import run_jobs
 from pacbook.progress import progress
 from pacbook.reach import Indexed, Reach, ReachSource, resolve
@@ -64,15 +65,14 @@ def route_score(
 class Routes:
     """The routes of some episodes, traced once so that any of them can be compared at one sigma.
 
-    Episode i takes the route `kinds[i]`. A route's `stations` are points in multiples of `scale`,
-    or else indices into `indexed`. No gap narrower than `grain` means anything, and any gap wider
-    than `gulf` does.
+    Episode i takes the route `kinds[i]` of `shapes`. Their stations are points in multiples of
+    `scale`, the extent of a usual path, or else indices into `indexed`. No gap between routes
+    narrower than `grain` means anything, and any gap wider than `gulf` does.
     """
 
     runs: Trajectories
     kinds: np.ndarray
-    stations: np.ndarray
-    cycles: np.ndarray
+    shapes: Shapes
     indexed: Indexed | None
     scale: float
     grain: float
@@ -99,10 +99,11 @@ class Routes:
         rows = _rows(reference, len(runs))
         measure = resolve(reach, runs).fitted(runs if reference is None else runs[rows])
         traces, indexed = _traced(runs, measure)
-        stations = np.stack([trace.stations for trace in traces])
-        extent = _usual_extent(np.array([traces[row].extent for row in rows]))
-        extent = extent or _spread(stations[rows[:_BATCH], 0], indexed)
-        noise = _NOISE_WIDTHS * float(np.median([traces[row].noise for row in rows]))
+        usual = [traces[row] for row in rows]
+        extent = _usual_extent(usual, indexed)
+        noise = _NOISE_WIDTHS * float(np.median([trace.noise for trace in usual]))
+        grain = max(extent / 100, 0.5 if measure.unit == "moves" else 0)
+        gulf = max(PATH_SHARE * extent, noise, grain)
         if sigma is not None:
             source = "given"
         elif measure.extent:
@@ -111,22 +112,10 @@ class Routes:
             sigma, source = noise, "from the noise"
         else:
             sigma, source = PATH_SHARE * extent, "from the paths' extent"
-        cycles = np.zeros((len(runs), max(len(trace.cycle) for trace in traces)), np.float32)
-        for row, trace in enumerate(traces):
-            cycles[row, : len(trace.cycle)] = trace.cycle / extent
-        if indexed is None:  # single precision is enough near the origin, at a size near 1
-            stations -= np.median(stations[rows, 0], axis=0)
-            stations = np.divide(stations, extent, out=stations).astype(np.float32)
-        numbers: dict[bytes, int] = {}
-        keys = (a.tobytes() + b.tobytes() for a, b in zip(stations, cycles, strict=True))
-        kinds = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-        firsts = np.unique(kinds, return_index=True)[1]
-        grain = max(extent / 100, 0.5 if measure.unit == "moves" else 0)
-        gulf = max(PATH_SHARE * extent, noise, grain)
-        return cls(
-            runs, kinds, stations[firsts], cycles[firsts], indexed, extent, grain, gulf,
-            measure.unit, float(sigma), source, band,
-        )  # fmt: skip
+        origin = np.median([trace.stations[0] for trace in usual], axis=0)
+        kinds, shapes = _distinct(traces, indexed, origin, extent)
+        settings = measure.unit, float(sigma), source, band
+        return cls(runs, kinds, shapes, indexed, extent, grain, gulf, *settings)
 
     def __len__(self) -> int:
         return len(self.kinds)
@@ -151,13 +140,16 @@ class Routes:
         """The distances between distinct routes, or among the `first`."""
         others = first if second is None else second
         limit("pairs of routes", len(first) * len(others), 4 * MAX_EXACT_ROUTES**2)
+        side = _TILE if self.indexed is None else _TILE // 2  # a tile's table must stay small
         tiles = [
-            (slice(top, top + _TILE), slice(left, left + _TILE))
-            for top in range(0, len(first), _TILE)
-            for left in range(0, top + 1 if second is None else len(others), _TILE)
+            (slice(top, top + side), slice(left, left + side))
+            for top in range(0, len(first), side)
+            for left in range(0, top + 1 if second is None else len(others), side)
         ]
-        jobs = [(first[down], others[across]) for down, across in tiles]
-        blocks = run_jobs(self._block, jobs, description="comparing routes", prefer="threads")
+        rows, columns = self.shapes.take(first), self.shapes.take(others)
+        settings = self.indexed, self.scale, self.band
+        jobs = [(rows.take(down), columns.take(across), *settings) for down, across in tiles]
+        blocks = run_jobs(warp, jobs, description="comparing routes", prefer="threads")
         distances = np.empty((len(first), len(others)), np.float32)
         for (down, across), block in zip(tiles, blocks, strict=True):
             if second is None:
@@ -165,18 +157,6 @@ class Routes:
                 distances[across, down] = block.T
             distances[down, across] = block
         return distances
-
-    def _block(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        stations = self.stations[np.r_[first, second]]
-        table = np.empty((0, 0), np.float32)
-        if self.indexed is not None:
-            states, codes = np.unique(stations, return_inverse=True)
-            table = np.square(self.indexed.between(states, states) / self.scale, dtype=np.float32)
-            stations = codes.reshape(*stations.shape, 1).astype(np.float32)
-        squares = warp(stations[: len(first)], stations[len(first) :], table, self.band)
-        if self.cycles.size:
-            squares += cdist(self.cycles[first], self.cycles[second], "sqeuclidean")
-        return self.scale * np.sqrt(squares)
 
     def score(self, q: float = 2, rows: ArrayLike | None = None) -> RouteScore:
         """The route score of the episodes with these numbers."""
@@ -238,12 +218,30 @@ def _traced_states(indexed: Indexed) -> list[Trace]:
     return [traces[path.tobytes()] for path in paths]
 
 
-def _usual_extent(extents: np.ndarray) -> float:
-    """The median, among the paths that go anywhere."""
-    return float(np.median(extents[extents >= np.quantile(extents, 0.9) / 3]))
-
-
-def _spread(places: np.ndarray, indexed: Indexed | None) -> float:
-    """For paths that never move: how far apart they stand, or 1 if they do not."""
+def _usual_extent(traces: list[Trace], indexed: Indexed | None) -> float:
+    """The median extent of the paths that go anywhere, or how far apart they stand if none do."""
+    extents = np.array([trace.extent for trace in traces])
+    if extents.any():
+        extents = extents[extents > 0]
+        return float(np.median(extents[extents >= np.quantile(extents, 0.9) / 3]))
+    places = np.unique([trace.stations[0] for trace in traces], axis=0)
+    places = places[:: 1 + len(places) // _BATCH]
     apart = cdist(places, places) if indexed is None else indexed.between(places, places)
     return float(apart.max()) or 1.0
+
+
+def _distinct(
+    traces: list[Trace], indexed: Indexed | None, origin: np.ndarray, scale: float
+) -> tuple[np.ndarray, Shapes]:
+    """Each trace's row among the distinct shapes. Single precision needs points near `origin`."""
+    rows: dict[bytes, int] = {}
+    keys = (sha1(trace.stations.tobytes() + trace.cycle.tobytes()).digest() for trace in traces)
+    kinds = np.array([rows.setdefault(key, len(rows)) for key in keys])
+    traces = [traces[first] for first in np.unique(kinds, return_index=True)[1]]
+    cycles = np.zeros((len(traces), max(len(trace.cycle) for trace in traces)), np.float32)
+    for row, trace in enumerate(traces):
+        cycles[row, : len(trace.cycle)] = trace.cycle / scale
+    stations = [trace.stations for trace in traces]
+    if indexed is None:
+        stations = [((points - origin) / scale).astype(np.float32) for points in stations]
+    return kinds, Shapes.of(np.stack(stations), cycles, indexed, scale)

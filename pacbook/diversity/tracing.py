@@ -2,8 +2,10 @@
 
 A route depends on its own path alone. The compiled steps read distances from `path`, which is
 either the points themselves or, where `tabled`, the table of distances among the path's states.
+They fill arrays that they are given, and avoid `min` and `max`: both would be slow to compile.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from pacbook.jit import compiled
 
 STATIONS = 32  # points that stand for a route, at equal distances along it
 
+_SHARES = np.linspace(0, 1, STATIONS)
 _JUMP = 2.5  # a step this many times as long as most of its neighbours is a jump
 _NEIGHBOURS = 12
 _LONGEST_BURST = 3  # of wild samples in a row
@@ -33,23 +36,35 @@ class Trace(NamedTuple):
 
 def trace_states(table: np.ndarray) -> Trace:
     """The route of a path with this table of distances. Stations are indices into the path."""
-    kept, walked, extent = _headway(table, True, _sound_samples(table, True))
-    places = np.interp(np.linspace(0, walked[-1], STATIONS), walked, np.arange(len(kept)))
+    kept, _, places, extent = _paced(table, True, _sound(table, True))
     return Trace(kept[np.rint(places).astype(np.intp)], extent)
 
 
 def trace_positions(points: np.ndarray) -> Trace:
     """The route through Euclidean points, which unlike other states can be averaged."""
-    points, noise = _smoothed(points[_sound_samples(points, False)])
-    kept, walked, extent = _headway(points, False, np.arange(len(points)))
-    points = points[kept]
-    places = np.interp(np.linspace(0, walked[-1], STATIONS), walked, np.arange(len(kept)))
-    before = places.astype(np.intp)
+    points, noise = _smoothed(points[_sound(points, False)])
+    kept, walked, places, extent = _paced(points, False, np.arange(len(points)))
+    points, before = points[kept], places.astype(np.intp)
     after = np.minimum(before + 1, len(kept) - 1)
     stations = points[before] + (places - before)[:, None] * (points[after] - points[before])
     if walked[-1] <= 2 * _LAPS[0] * extent:
         return Trace(stations, extent, noise)
     return _folded(Trace(stations, extent, noise), points, walked)
+
+
+def _sound(path: np.ndarray, tabled: bool) -> np.ndarray:
+    kept = np.empty(len(path), np.intp)
+    return kept[: _keep_sound(path, tabled, kept, np.empty(len(path)))]
+
+
+def _paced(
+    path: np.ndarray, tabled: bool, kept: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """The samples that gain ground, the way to each, the stations' places, and the extent."""
+    walked = np.zeros(len(kept))
+    count, extent = _keep_headway(path, tabled, kept, walked)
+    places = np.interp(_SHARES * walked[count - 1], walked[:count], np.arange(count))
+    return kept[:count], walked[:count], places, extent
 
 
 def _folded(trace: Trace, points: np.ndarray, walked: np.ndarray) -> Trace:
@@ -68,7 +83,7 @@ def _folded(trace: Trace, points: np.ndarray, walked: np.ndarray) -> Trace:
     fading = float(np.interp(laps, _LAPS, (0, 1)))
     if not fading:
         return trace
-    windows = weights * np.exp(-0.5 * ((np.linspace(0, 1, STATIONS)[:, None] - along) * 6) ** 2)
+    windows = weights * np.exp(-0.5 * ((_SHARES[:, None] - along) * 6) ** 2)
     centres = windows @ middles / windows.sum(axis=1, keepdims=True)
     offsets = middles - centres[np.rint(along * (STATIONS - 1)).astype(np.intp)]
     headings = _unit(offsets) + _unit(steps)
@@ -92,17 +107,17 @@ def _apart(path: np.ndarray, tabled: bool, first: int, second: int) -> float:
         return path[first, second]
     total = 0.0
     for axis in range(path.shape[1]):
-        total += (path[first, axis] - path[second, axis]) ** 2
-    return np.sqrt(total)
+        difference = path[first, axis] - path[second, axis]
+        total += difference * difference
+    return math.sqrt(total)
 
 
 @compiled()
-def _sound_samples(path: np.ndarray, tabled: bool) -> np.ndarray:
-    """The samples that are no wait, no step taken back at once, and not wild.
+def _keep_sound(path: np.ndarray, tabled: bool, kept: np.ndarray, steps: np.ndarray) -> int:
+    """List and count the samples that are no wait, no step taken back at once, and not wild.
 
     Wild samples lie between a jump away and a jump back, or beyond a jump at either end.
     """
-    kept, steps = np.empty(len(path), np.intp), np.empty(len(path))
     count, just_undone = np.intp(0), False
     for sample in range(len(path)):
         step = _apart(path, tabled, kept[count - 1], sample) if count else np.inf
@@ -113,52 +128,53 @@ def _sound_samples(path: np.ndarray, tabled: bool) -> np.ndarray:
             kept[count], steps[count] = sample, step
             count += -1 if just_undone else 1
     if count < _FEWEST_TO_JUDGE:
-        return kept[:count]
-    sound, at = 1, np.intp(1)
+        return count
+    sound, at, others = 1, np.intp(1), _NEIGHBOURS if count > _NEIGHBOURS + 1 else count - 2
     while at < count:
-        first = max(min(at - _NEIGHBOURS // 2, count - 1 - _NEIGHBOURS), 1)
-        last, shorter, wild = min(first + _NEIGHBOURS + 1, count), 0, 0
-        for other in range(first, last):
+        first = at - others // 2 if at > others // 2 else 1
+        first = first if first + others < count else count - others - 1
+        shorter, wild = 0, 0
+        for other in range(first, first + others + 1):
             shorter += _JUMP * steps[other] < steps[at]
-        if 3 * shorter >= 2 * (last - first - 1):
-            shortest = steps[at]
-            for back in range(at + 1, min(at + _LONGEST_BURST + 1, count)):
+        if 3 * shorter >= 2 * others:
+            shortest, back = steps[at], at + 1
+            while back < count and back <= at + _LONGEST_BURST:
                 bridge = _apart(path, tabled, kept[at - 1], kept[back])
-                if bridge < min(shortest, steps[back]):
+                if bridge < shortest and bridge < steps[back]:
                     wild, shortest = back - at, bridge
+                back += 1
             if not wild and at == 1 and steps[1] > _JUMP * steps[2]:
                 sound = 0
             if at == count - 1 and steps[at] > _JUMP * steps[at - 1]:
                 break
         kept[sound] = kept[at + wild]
         sound, at = sound + 1, at + wild + 1
-    return kept[:sound]
+    return sound
 
 
 @compiled()
-def _headway(
-    path: np.ndarray, tabled: bool, samples: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """The samples that gain ground, the distance walked to each, and the path's extent.
+def _keep_headway(
+    path: np.ndarray, tabled: bool, kept: np.ndarray, walked: np.ndarray
+) -> tuple[int, float]:
+    """Move the samples that gain ground to the front of `kept`; their count, and the extent.
 
     A sample gains ground if it is the farthest yet from the last milestone, and does not fall
     back toward the one before. Jitter on the spot soon stops setting such records.
     """
-    extent, end = 0.0, samples[0]
+    extent, end = 0.0, kept[0]
     for _ in range(3):  # hopping to the farthest sample finds the diameter, or very nearly
         start = end
-        for sample in samples:
+        for sample in kept:
             distance = _apart(path, tabled, start, sample)
             if distance > extent:
                 extent, end = distance, sample
-    kept, walked = np.empty(len(samples), np.intp), np.empty(len(samples))
-    milestone = earlier = kept[0] = samples[0]
-    count, record, behind, walked[0] = 1, 0.0, 0.0, 0.0
-    for sample in samples:
+    milestone, earlier, final = kept[0], kept[0], kept[-1]
+    count, record, behind = 1, 0.0, 0.0
+    for sample in kept:
         distance = _apart(path, tabled, milestone, sample)
         passed = distance > _HEADWAY * extent
         gains = distance > record and (passed or _apart(path, tabled, earlier, sample) >= behind)
-        if gains or sample == samples[-1]:
+        if gains or sample == final:
             step = _apart(path, tabled, kept[count - 1], sample)
             kept[count if step else count - 1], record = sample, distance
             if step:
@@ -166,7 +182,7 @@ def _headway(
                 count += 1
         if passed:
             earlier, milestone, behind, record = milestone, sample, distance, 0.0
-    return kept[:count], walked[:count], extent
+    return count, extent
 
 
 @compiled()

@@ -5,53 +5,84 @@ its squared distance from the leg that the other route is on. Measuring to legs,
 stations as plain dynamic time warping does, makes it no matter where the stations happened to fall.
 """
 
+from typing import NamedTuple
+
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from pacbook.diversity.tracing import STATIONS
 from pacbook.jit import compiled
+from pacbook.reach import Indexed
 
 LANES = 32  # pairs that run in step, as the lanes of vector instructions
 
 _ENDS_TWICE = np.r_[0, np.arange(STATIONS), STATIONS - 1]  # a route waits at both of its ends
-_ZERO, _HALF, _ONE = np.float32([0, 0.5, 1])
-_TINY = np.float32(1e-30)
+_ZERO, _HALF, _ONE, _TINY = np.float32([0, 0.5, 1, 1e-30])
 
 
-def warp(first: np.ndarray, second: np.ndarray, table: np.ndarray, band: float) -> np.ndarray:
-    """Mean squared distances between two sets of routes, `[route, station, coordinate]`.
+class Shapes(NamedTuple):
+    """Routes as arrays with a row for each, in single precision and multiples of some scale.
 
-    With a `table` of squared distances, a station's one coordinate is its row in that.
+    `stations` are points, or else indices of states; `legs` the squared distances from each to the
+    next; and `cycles` what a route of many laps repeats.
     """
-    first, second = first[:, _ENDS_TWICE], second[:, _ENDS_TWICE]
-    filled = np.resize(np.arange(len(second)), (-(-len(second) // LANES), LANES))
+
+    stations: np.ndarray
+    legs: np.ndarray
+    cycles: np.ndarray
+
+    @classmethod
+    def of(
+        cls, stations: np.ndarray, cycles: np.ndarray, indexed: Indexed | None, scale: float
+    ) -> "Shapes":
+        stations = np.ascontiguousarray(stations[:, _ENDS_TWICE])
+        if indexed is None:  # coordinates are taken three at a time
+            stations = np.pad(stations, ((0, 0), (0, 0), (0, -stations.shape[2] % 3)))
+            legs = np.square(np.diff(stations, axis=1)).sum(axis=2)
+        else:
+            legs = (indexed.paired(stations[:, :-1].ravel(), stations[:, 1:].ravel()) / scale) ** 2
+        return cls(stations, legs.reshape(len(stations), -1).astype(np.float32), cycles)
+
+    def take(self, rows: np.ndarray | slice) -> "Shapes":
+        return Shapes(*(column[rows] for column in self))
+
+
+def warp(
+    first: Shapes, second: Shapes, indexed: Indexed | None, scale: float, band: float
+) -> np.ndarray:
+    """The distance from each route of `first` to each of `second`."""
+    routes, others, table = first.stations, second.stations, np.empty((0, 0), np.float32)
+    if indexed is not None:  # a station's one coordinate is then its place in a table
+        states, codes = zip(
+            *(np.unique(s, return_inverse=True) for s in (routes, others)), strict=True
+        )
+        table = np.square(indexed.between(*states) / scale, dtype=np.float32, order="C")
+        routes, others = (c.reshape(-1, len(_ENDS_TWICE), 1).astype(np.float32) for c in codes)
+    filled = np.resize(np.arange(len(others)), (-(-len(others) // LANES), LANES))
     half_width = max(int(np.ceil(band * STATIONS)), 1)
-    first, legs = np.ascontiguousarray(first), _legs(first, table)
-    blocks = []
-    for lanes in second[filled]:
-        points = np.ascontiguousarray(lanes.T).reshape(lanes.shape[2], -1)
-        lane_legs = _legs(lanes, table).T.ravel()
-        blocks.append(_warp_lanes(first, legs, points, lane_legs, table, half_width))
-    return np.hstack(blocks)[:, : len(second)] / (2 * STATIONS)
-
-
-def _legs(routes: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """The squared length of each leg."""
-    if table.size:
-        rows = routes[:, :, 0].astype(np.intp)
-        return np.ascontiguousarray(table[rows[:, :-1], rows[:, 1:]])
-    steps = np.diff(routes, axis=1)
-    return np.ascontiguousarray(np.einsum("ijk,ijk->ij", steps, steps))
-
-
-@compiled(inline="always")
-def _from_leg(to_start: np.float32, to_end: np.float32, leg: np.float32) -> np.float32:
-    """By the law of cosines, which needs no coordinates. All four lengths are squared."""
-    twice_along = to_start - to_end + leg
-    share = min(max(_HALF * twice_along / (leg + _TINY), _ZERO), _ONE)
-    return max(to_start - share * (twice_along - share * leg), _ZERO)
+    totals = np.empty((len(filled), len(routes), LANES), np.float32)
+    scratch = np.empty((4, len(_ENDS_TWICE) * LANES), np.float32)
+    for chosen, total in zip(filled, totals, strict=True):
+        lanes = np.ascontiguousarray(others[chosen].T).reshape(others.shape[2], -1)
+        lane_legs = second.legs[chosen].T.ravel()
+        _warp_lanes(routes, first.legs, lanes, lane_legs, table, half_width, *scratch, total)
+    squares = np.hstack(totals)[:, : len(others)] / (2 * STATIONS)
+    if first.cycles.size:
+        squares += cdist(first.cycles, second.cycles, "sqeuclidean")
+    return scale * np.sqrt(squares)
 
 
 @compiled(error_model="numpy")
+def _from_leg(to_start: np.float32, to_end: np.float32, leg: np.float32) -> np.float32:
+    """By the law of cosines, which needs no coordinates. All four lengths are squared."""
+    twice_along = to_start - to_end + leg
+    share = _HALF * twice_along / (leg + _TINY)
+    share = _ZERO if share < _ZERO else _ONE if share > _ONE else share
+    square = to_start - share * (twice_along - share * leg)
+    return square if square > _ZERO else _ZERO
+
+
+@compiled()
 def _warp_lanes(
     routes: np.ndarray,
     legs: np.ndarray,
@@ -59,39 +90,53 @@ def _warp_lanes(
     lane_legs: np.ndarray,
     table: np.ndarray,
     half_width: int,
-) -> np.ndarray:
-    """The least total cost of each route against each of `lanes[axis, station * LANES + lane]`."""
-    width, size = np.uint64(LANES), lanes.shape[1]
-    totals = np.empty((len(routes), LANES), np.float32)
-    here, ahead = np.empty(size, np.float32), np.empty(size, np.float32)
-    above, row = np.empty(size, np.float32), np.empty(size, np.float32)
+    here: np.ndarray,
+    ahead: np.ndarray,
+    above: np.ndarray,
+    row: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """The least total cost of each route against each of `lanes[axis, station * LANES + lane]`.
+
+    `here` and `ahead` hold squared distances from two successive stations of the route, and
+    `above` and `row` two rows of least costs. Unsigned indices let the loops be vectorised.
+    """
+    zero, width, size = np.uint64(0), np.uint64(LANES), np.uint64(len(row))
     for route in range(len(routes)):
         for station in range(STATIONS + 2):
             here, ahead, above, row = ahead, here, row, above
-            for k in range(size):
+            for k in range(zero, size):
                 ahead[k], row[k] = 0, np.inf
-            for axis in range(len(lanes)):
-                point = routes[route, station, axis]
-                if table.size:
-                    for k in range(size):
-                        ahead[k] = table[np.uint32(point), np.uint32(lanes[axis, k])]
-                else:
-                    for k in range(size):
-                        ahead[k] += (lanes[axis, k] - point) * (lanes[axis, k] - point)
+            if table.size:
+                squares = table[np.uint32(routes[route, station, 0])]
+                for k in range(zero, size):
+                    ahead[k] = squares[np.uint32(lanes[0, k])]
+            else:
+                point = routes[route, station]
+                for axis in range(len(lanes) // 3):
+                    x, y, z = point[3 * axis], point[3 * axis + 1], point[3 * axis + 2]
+                    xs, ys, zs = lanes[3 * axis], lanes[3 * axis + 1], lanes[3 * axis + 2]
+                    for k in range(zero, size):
+                        dx, dy, dz = xs[k] - x, ys[k] - y, zs[k] - z
+                        ahead[k] += dx * dx + dy * dy + dz * dz
             if station == 0:
-                for k in range(width):  # the start, which the first row's first cost cancels
+                for k in range(zero, width):  # the start, which the next row's first cost cancels
                     row[k + width] = -ahead[k]
                 continue
-            leg = legs[route, station - 1]
-            first = np.uint64(max(station - 1 - half_width, 0) * LANES)
-            last = np.uint64(min(station + half_width, STATIONS + 1) * LANES)
+            leg, low, high = (
+                legs[route, station - 1],
+                station - 1 - half_width,
+                station + half_width,
+            )
+            first = np.uint64(low * LANES if low > 0 else 0)
+            last = np.uint64((high if high <= STATIONS else STATIONS + 1) * LANES)
             for k in range(first, last):
                 cost = _from_leg(here[k], here[k + width], lane_legs[k])
                 row[k + width] = above[k + width] + cost
             for k in range(first, last):
                 here[k] = _from_leg(here[k], ahead[k], leg)
             for k in range(first, last):
-                row[k + width] = min(row[k + width], row[k] + here[k])
-        for lane in range(LANES):
-            totals[route, lane] = row[size - LANES + lane]
-    return totals
+                across, down = row[k] + here[k], row[k + width]
+                row[k + width] = across if across < down else down
+        for k in range(zero, width):
+            totals[route, k] = row[size - width + k]
