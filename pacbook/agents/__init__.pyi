@@ -3,7 +3,7 @@ from .agent import LEARNERS as LEARNERS
 from .agent import Agent as Agent
 from .agent import load_agent as load_agent
 from .exact import ExactGame as ExactGame
-from .experience import Learning as Learning
 from .replays import Replay as Replay
 from .replays import replay as replay
+from .td_learning import Learning as Learning
 from .training import train as train

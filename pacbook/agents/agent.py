@@ -1,29 +1,29 @@
-"""An agent, and the ways to make it play."""
+"""An agent: what it knows, how it plays, and its file."""
 
 import dataclasses
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
 
-from pacbook.agents import choices
-from pacbook.agents.choices import Mind, decide_each, play_steps
-from pacbook.agents.encodings import ENCODINGS, exits_in_words
-from pacbook.agents.planner import MAX_DEPTH, new_search
-from pacbook.agents.senses import atlas_of
-from pacbook.agents.table import build_table, empty_table
+from pacbook.agents import playing
+from pacbook.agents.encodings import ENCODINGS, encoding_of, in_words
+from pacbook.agents.expectimax import MAX_DEPTH, new_search
+from pacbook.agents.features import paths_of
+from pacbook.agents.playing import Decisions, Policy
+from pacbook.agents.table import NO_KNOWLEDGE, Greedy, Knowledge, build_table
+from pacbook.checks import whole, within
 from pacbook.io.files import PathLike, load_archive, save_archive
 from pacbook.mdp import MDP
-from pacbook.pacman import engine
-from pacbook.pacman.env import is_plain, pacman_in
-from pacbook.pacman.game import Game, game_seeds, real, whole
-from pacbook.pacman.observations import Observer
-from pacbook.progress import progress
+from pacbook.pacman.engine import ACTIONS, LOSS, WIN
+from pacbook.pacman.env import game_of, is_plain, pacman_in
+from pacbook.pacman.game import Game, seeds_of_resets
+from pacbook.pacman.observations import MODES
+from pacbook.seeds import Seed, seed_number
 from pacbook.trajectories.collection import Trajectories
-from pacbook.trajectories.limits import check_size
+from pacbook.trajectories.players import Player
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,40 +40,34 @@ LABELS = {
 }
 LEARNERS = ("q_learning", "sarsa", "value_iteration", "policy_iteration")
 PLANNERS = ("expectimax", "wanderer")
-_RULES = {"random": choices.RANDOM, "heuristic": choices.HEURISTIC}
-_FORMAT = 1  # also stands for the meaning of the keys: raise it when an encoding changes
-_SLICE_SECONDS = 0.1  # of compiled work between chances to interrupt
-
-
-class Knowledge(NamedTuple):
-    """A learned table: a row for each key, with each action's value and how often it was tried."""
-
-    keys: np.ndarray
-    q: np.ndarray
-    visits: np.ndarray
-
-
-class Decisions(NamedTuple):
-    """What an agent does in each of several states."""
-
-    actions: np.ndarray
-    at_random: np.ndarray
-    fell_back: np.ndarray
-    values: np.ndarray  # [state, action]; NaN where the agent has none
+FALLBACKS = ("heuristic", "random")
+ENOUGH_TRIES = 10  # a compact key covers many states, so a few lucky tries prove little
+_FORMAT = 2  # also stands for the meaning of the keys: raise it when an encoding changes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Agent:
+class Agent(Player):
     """A Pacman player, from `pb.train` or `pb.load_agent`.
 
+    The random player and the wanderer have dice of their own, and so has any agent with an
+    `epsilon` or a random fallback. The others are deterministic: a tie goes to the first action.
+
     Attributes:
-        method: the name that it was trained under; `label` is the same for a figure.
-        knowledge: a learner's table, keyed by `encoding`.
-        model: the empirical MDP that value or policy iteration solved. It is not saved.
-        fallback: "heuristic" or "random": who moves where the table has no advice: in a state
-            that it has never met, or where its best action is untried
-            (with the compact encoding, tried under ten times).
-        epsilon: the share of moves that are replaced by a random legal one.
+        method: The name that it was trained under.
+        epsilon: The share of moves that are replaced by a random legal one.
+        fallback: "heuristic" or "random": who moves where the table has no advice. That is in a
+            state never met, or where the best action is untried (with the compact and safe_steps
+            keys, tried under ten times).
+        encoding: The table's key.
+        depth, wander: A planner's settings.
+        trained_on: The maze, ghosts and scared_steps of a learner's training games.
+        knowledge: A learner's table: `keys`, and by [key, column] `q` and `visits`.
+        model: The empirical MDP that value or policy iteration solved. It is not saved.
+
+    Example:
+        >>> env = gym.make("pacbook/Pacman-v0")
+        >>> pb.train("heuristic", env).with_epsilon(0.1)
+        Agent(Heuristic, epsilon 0.1)
     """
 
     method: str
@@ -87,17 +81,19 @@ class Agent:
     model: MDP | None = None
 
     def __post_init__(self) -> None:
-        for name, known in (("method", LABELS), ("fallback", _RULES), ("encoding", ENCODINGS)):
+        for name, known in (("method", LABELS), ("fallback", FALLBACKS), ("encoding", ENCODINGS)):
             if getattr(self, name) not in tuple(known):
                 raise ValueError(
                     f"unknown {name} {getattr(self, name)!r}; choose from {', '.join(known)}"
                 )
-        object.__setattr__(self, "epsilon", real("epsilon", self.epsilon, 0, 1))
-        object.__setattr__(self, "wander", real("wander", self.wander, 0, 500))
+        for name, most in (("epsilon", 1), ("wander", 500)):
+            within(name, getattr(self, name), 0, most)
+            object.__setattr__(self, name, float(getattr(self, name)))
         object.__setattr__(self, "depth", whole("depth", self.depth, 1, MAX_DEPTH))
 
     @property
     def label(self) -> str:
+        """The method's name in a figure."""
         return LABELS[self.method]
 
     def __repr__(self) -> str:
@@ -116,61 +112,54 @@ class Agent:
         """The same agent, with "heuristic" or "random" moves where its table has no advice."""
         return dataclasses.replace(self, fallback=fallback)
 
-    def play(self, env: gym.Env, episodes: int, seed: int) -> Trajectories | None:
+    def play(
+        self,
+        env: gym.Env,
+        resets: Sequence[int | None],
+        seeds: Sequence[int],
+        max_steps: int | None,
+    ) -> Trajectories | None:
         """`pb.rollout`'s compiled path; None where wrappers need the env stepped in Python."""
-        game = pacman_in(env).game
         if not is_plain(env):
             return None
-        mind, state = self._mind(game, seed), game.rules.start.copy()
-        seeds = game_seeds(np.random.default_rng(seed), whole("episodes", episodes, 1))
-        endings = np.zeros((episodes, engine.SEED), dtype=np.int64)
-        chunks, done, steps, budget = [], 0, 0, 64
-        with progress(description=self.label, total=episodes) as bar:
-            while done < episodes:
-                moves, began = np.empty((budget, 3), dtype=np.int16), time.perf_counter()
-                made, finished = play_steps(
-                    game.rules, state, mind, seeds[done:], moves, endings[done:]
-                )
-                budget *= 2 if time.perf_counter() - began < _SLICE_SECONDS else 1
-                chunks.append(moves[:made])
-                done, steps = done + finished, steps + made
-                check_size(episodes, values=2 * steps)
-                bar.update(finished)
-        return _trajectories(game, np.concatenate(chunks), endings)
+        game = game_of(env).cut_off(max_steps)
+        own = (np.array(seeds, dtype=np.uint64) % 2**62).astype(np.int64)
+        both = np.stack([seeds_of_resets(resets), own], axis=1)
+        return playing.play(game, *self._policy(game), both, self.label)
 
-    def player(self, env: gym.Env, seed: int = 0) -> Callable[[], int]:
+    def player(self, env: gym.Env, seed: Seed = 0) -> Callable[[], int]:
         """A function that gives the next move in this env. It reads the game itself."""
         pacman = pacman_in(env)
-        mind = self._mind(pacman.game, seed)
+        own = *self._policy(pacman.game), seed_number(seed) % 2**62
 
         def next_move() -> int:
-            if pacman.state[engine.WIN] or pacman.state[engine.LOSS]:
+            if pacman.state[WIN] or pacman.state[LOSS]:
                 raise gym.error.ResetNeeded("this env's game is over; call env.reset() first")
-            return int(_decide(pacman.game, mind, pacman.state[None]).actions[0])
+            return int(playing.decide(pacman.game, *own, pacman.state[None]).actions[0])
 
         return next_move
 
-    def decide(self, game: Game, states: np.ndarray, seed: int = 0) -> Decisions:
+    def decide(self, game: Game, states: np.ndarray, seed: Seed = 0) -> Decisions:
         """The agent's choice in each of the engine's states."""
-        return _decide(game, self._mind(game, seed), states)
+        return playing.decide(game, *self._policy(game), seed_number(seed) % 2**62, states)
 
     def lessons(self) -> "pd.DataFrame":
-        """A compact table in words: a row for each exit of each state, most visited first."""
+        """A compact table in words: a row for each choice in each state, most visited first."""
         import pandas as pd
 
-        if self.knowledge is None or self.encoding != "compact":
+        if self.knowledge is None or self.encoding in MODES:
             raise ValueError("only a learner with the compact encoding has lessons to put in words")
         keys, q, visits = self.knowledge
         rows = [
             (rank, words, q[row, column] if visits[row, column] else np.nan, visits[row, column])
             for rank, row in enumerate(np.argsort(-visits.sum(axis=1), kind="stable"))
-            for column, words in enumerate(exits_in_words(int(keys[row])))
+            for column, words in in_words(self.encoding, int(keys[row])).items()
         ]
         return pd.DataFrame(rows, columns=["state", "exit", "value", "tries"])
 
     def check_fits(self, game: Game) -> None:
         """Refuse a game in which the table's keys would mean something else."""
-        if self.encoding == "compact":
+        if self.encoding not in MODES:
             return
         for what, value in describe(game).items():
             if value != self.trained_on.get(what):
@@ -178,31 +167,27 @@ class Agent:
                 detail = "another maze" if what == "maze" else f"{what}={was}, not {now}"
                 raise ValueError(
                     f"this agent does not fit the game: its {self.encoding} table was learned "
-                    f"with {detail}. Only the compact encoding carries over to other games"
+                    f"with {detail}. The compact encoding carries over to other games"
                 )
 
     def save(self, path: PathLike) -> None:
         """Write one versioned .npz file, which `pb.load_agent` reads."""
         details = {k: v for k, v in vars(self).items() if k not in ("knowledge", "model")}
+        details["format"] = _FORMAT
         arrays = {} if self.knowledge is None else self.knowledge._asdict()
         save_archive(path, "agent", _FORMAT, details, arrays)
 
-    def _mind(self, game: Game, seed: int) -> Mind:
+    def _policy(self, game: Game) -> tuple[Policy, float]:
+        """What chooses the moves, and the share of them that are random instead."""
         self.check_fits(game)
-        atlas, compact = atlas_of(game.maze), self.encoding == "compact"
-        kind = choices.PLANNER if self.method in PLANNERS else choices.TABLE
-        return Mind(
-            _RULES.get(self.method, kind),
-            _RULES[self.fallback],
-            compact,
-            self.epsilon,
-            whole("seed", seed, 0) % 2**62,
-            atlas,
-            Observer(game, "raw" if compact else self.encoding).view,
-            empty_table() if self.knowledge is None else build_table(*self.knowledge),
-            new_search(game.rules, atlas, self.depth, self.wander),
-            np.zeros(engine.ACTIONS),
-        )
+        paths = paths_of(game.maze)
+        if self.method in PLANNERS:
+            return new_search(game, self.depth, self.wander), self.epsilon
+        if self.method not in LEARNERS:
+            return paths, 1.0 if self.method == "random" else self.epsilon
+        table, key = build_table(self.knowledge or NO_KNOWLEDGE), encoding_of(game, self.encoding)
+        tries = 1 if self.encoding in MODES else ENOUGH_TRIES
+        return Greedy(table, key, paths, tries, self.fallback == "heuristic"), self.epsilon
 
 
 def describe(game: Game) -> dict[str, Any]:
@@ -211,15 +196,30 @@ def describe(game: Game) -> dict[str, Any]:
 
 
 def load_agent(path: PathLike, env: gym.Env | None = None) -> Agent:
-    """Read a saved agent. Given `env`, refuse now, not at the first move, if it does not fit."""
+    """Read an agent that `Agent.save` wrote.
+
+    Args:
+        path: The .npz file.
+        env: If given, an agent that does not fit its game is refused now, not at the first move.
+
+    Returns:
+        The agent, which plays as it did when it was saved.
+
+    Example:
+        >>> pb.train("expectimax", gym.make("pacbook/Pacman-v0"), depth=2).save("agent.npz")
+        >>> pb.load_agent("agent.npz")
+        Agent(Expectimax, depth 2)
+    """
     details, arrays = load_archive(path, "agent", _FORMAT)
+    if details.pop("format", 1) == 1 and arrays and details.get("encoding") == "compact":
+        details["encoding"] = "safe_steps"  # which format 1 called compact
     try:
         agent = Agent(**details, knowledge=Knowledge(**arrays) if arrays else None)
         if (agent.knowledge is None) == (agent.method in LEARNERS):
             raise ValueError("its table does not match its method")
         if agent.knowledge is not None:
             keys, q, visits = agent.knowledge
-            if not q.shape == visits.shape == (*np.unique(keys).shape, engine.ACTIONS):
+            if not q.shape == visits.shape == (*np.unique(keys).shape, ACTIONS):
                 raise ValueError("its table's arrays do not match")
             if not (np.isfinite(q).all() and keys.dtype == visits.dtype == np.int64):
                 raise ValueError("its table holds values that training cannot produce")
@@ -228,30 +228,3 @@ def load_agent(path: PathLike, env: gym.Env | None = None) -> Agent:
     if env is not None:
         agent.check_fits(pacman_in(env).game)
     return agent
-
-
-def _decide(game: Game, mind: Mind, states: np.ndarray) -> Decisions:
-    made = np.empty((len(states), 3), dtype=np.int64)
-    values = np.empty((len(states), engine.ACTIONS))
-    for start in range(0, len(states), 256):  # in slices, so that an interrupt is heard
-        rows = slice(start, start + 256)
-        decide_each(game.rules, states[rows], mind, made[rows], values[rows])
-    return Decisions(
-        made[:, 0], made[:, 1] > 0, made[:, 2] > 0, np.where(np.isinf(values), np.nan, values)
-    )
-
-
-def _trajectories(game: Game, moves: np.ndarray, endings: np.ndarray) -> Trajectories:
-    ends = endings[:, engine.TIME].cumsum()
-    starts = ends - endings[:, engine.TIME]
-    cells = game.places.take(np.insert(moves[:, 2], starts, game.numbers[game.maze.pacman]), axis=0)
-    actions = moves[:, 0].astype(np.int64)
-    spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
-    return Trajectories(
-        [cells[start + row : end + row + 1] for row, (start, end) in enumerate(spans)],
-        [actions[start:end] for start, end in spans],
-        returns=(endings * game.rules.rewards).sum(axis=1),
-        scores=endings[:, : len(engine.POINTS)] @ engine.POINTS,
-        wins=endings[:, engine.WIN] > 0,
-        fallback_moves=np.add.reduceat(moves[:, 1], starts, dtype=np.int64),
-    )

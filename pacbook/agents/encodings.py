@@ -1,42 +1,139 @@
-"""How a game becomes a key into a table."""
+"""How a game becomes a key into a table.
+
+Each encoding gives the key, a bit for each of the row's columns that is open, and the columns'
+actions as octal digits. A saved table means nothing under another key, so none may change.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from pacbook.agents.senses import (
-    SIGHT,
-    Atlas,
-    doubtful_exits,
-    nearest_food,
-    nearest_prey,
-    safe_steps,
-    towards,
-)
+from pacbook.agents.dispatch import by_type
+from pacbook.agents.features import FAR, Paths, nearest_food, nearest_prey
+from pacbook.agents.risk import CERTAIN, risk, risk_table
+from pacbook.agents.safe_steps import SIGHT, Threats, doubtful_exits, safe_steps, threats_of
 from pacbook.pacman.engine import (
+    ACTIONS,
+    CELL,
     EXITS,
     FOOD,
     PACMAN,
     STOP,
+    TIMER,
     Rules,
     count,
     first,
+    ghost_slot,
+    has_item,
     inlined,
     legal_actions,
     mix,
 )
-from pacbook.pacman.observations import MODES, RAW, View, observe
+from pacbook.pacman.game import Game
+from pacbook.pacman.observations import MODES, RAW, Observer, View, observe
 
-ENCODINGS = ("compact", *MODES)
+ENCODINGS = ("compact", "safe_steps", *MODES)
+AIMS = ("elsewhere", "food", "prey", "food and prey")  # the compact key's columns
+RISKS = (0, 10, 25, 50, 100, 200, 400, 800)  # where its levels end, in thousandths
+CHASE = 4  # steps to a scared ghost; a longer chase wastes the time in which dead ends are safe
+REFUGE = 8  # steps to a capsule
 SAFETY = ("deadly", "cornered", "risky", "safe")  # for 0, 1-2, 3-7 and 8 safe steps
-_IN_ORDER = 0o43210  # an octal digit for each column: the action that it stands for
+_NO_MOVE = CERTAIN + 1
+_LEVELS = np.append(1 + np.searchsorted(RISKS, np.arange(_NO_MOVE)), 0).astype(np.int8)
+_IN_ORDER = 0o43210
+
+
+class Compact(NamedTuple):
+    risks: np.ndarray
+
+
+Encoding = Compact | Threats | View
+
+
+def encoding_of(game: Game, name: str) -> Encoding:
+    """What the encoding of this name needs to know of a game. Its type selects the key."""
+    if name == "compact":
+        return Compact(risk_table(game.maze))
+    return threats_of(game.maze) if name == "safe_steps" else Observer(game, name).view
 
 
 @inlined
-def encode(
-    rules: Rules, atlas: Atlas, game: np.ndarray, view: View, compact: bool
+def action_of(order: int, column: int) -> int:
+    return order >> 3 * column & 7
+
+
+@inlined
+def _compact(tables: Compact, rules: Rules, paths: Paths, game: np.ndarray) -> tuple[int, int, int]:
+    """For each of the AIMS, the risk of the safest move with that aim. Stop leads elsewhere."""
+    cell, pellet = game[PACMAN], nearest_food(rules, paths, game)
+    food = paths.towards[cell, pellet]
+    prey = paths.towards[cell, nearest_prey(rules, paths, game, CHASE)]
+    last = game[FOOD] == rules.pellets - 1
+    saved = _races_won(rules, paths, game, pellet) if last else 0
+    for item in range(rules.pellets, len(paths.items)):
+        if has_item(rules, game, item):
+            saved |= _races_won(rules, paths, game, np.int64(paths.items[item]))
+    safest = (_NO_MOVE << 3) * 0x0001_0001_0001_0001  # 16 bits an aim: a risk and its move
+    moves = legal_actions(rules, game)
+    while moves:
+        move, moves = first(moves), moves & moves - 1
+        danger = min(risk(rules, paths, tables.risks, game, rules.cells[cell, move]), CERTAIN)
+        way = (0 if saved >> move & 1 else danger) << 3 | move
+        place = 16 * (2 * (prey >> move & 1) + (food >> move & 1))
+        safest -= max((safest >> place & 0xFFFF) - way, 0) << place
+    key, columns, order = int(last) << 16, 0, STOP << 3 * len(AIMS)
+    for aim in range(len(AIMS)):
+        way = safest >> 16 * aim & 0xFFFF
+        level = _LEVELS[way >> 3]
+        key, columns = key | level << 4 * aim, columns | (level > 0) << aim
+        order |= (way & 7) << 3 * aim
+    return key, columns, order
+
+
+@inlined
+def _races_won(rules: Rules, paths: Paths, game: np.ndarray, goal: int) -> int:
+    """A bit for each move after which Pacman is sure to reach a near goal before any ghost."""
+    distances, moves = paths.distances[goal], 0
+    if distances[game[PACMAN]] <= REFUGE + 1:
+        lead = REFUGE + 2
+        for ghost in range(rules.ghosts):
+            at = ghost_slot(ghost)
+            lead = min(lead, max(distances[game[at + CELL]], game[at + TIMER]))
+        for move in range(ACTIONS):
+            left = distances[rules.cells[game[PACMAN], move]]
+            moves |= ((left == 0) | (left + 1 < lead)) << move
+    return moves
+
+
+@inlined
+def _safe_steps(
+    threats: Threats, rules: Rules, paths: Paths, game: np.ndarray
 ) -> tuple[int, int, int]:
-    """The table's key, a bit for each of its legal columns, and the columns' actions."""
-    if compact:
-        return _compact(rules, atlas, game)
+    """For each exit, its SAFETY and whether it leads to food or prey, sorted by that."""
+    cell = game[PACMAN]
+    food = paths.towards[cell, nearest_food(rules, paths, game)]
+    prey = paths.towards[cell, nearest_prey(rules, paths, game, FAR)]
+    doubtful = doubtful_exits(rules, paths, threats, game)
+    exits = rules.cells[cell, EXITS]
+    ways = 0  # 16 bits a move: safety, prey, food, safe steps (for ties) and move; 0 for a wall
+    for move in range(STOP):
+        steps = safe_steps(rules, threats, cell, move) if doubtful >> move & 1 else SIGHT
+        safety = 1 + (steps > 0) + (steps > 2) + (steps == SIGHT)
+        way = safety << 8 | (prey >> move & 1) << 7 | (food >> move & 1) << 6 | steps << 2
+        ways |= (way | move) * (exits >> move & 1) << 16 * move
+    a, b, c, d = ways & 0xFFFF, ways >> 16 & 0xFFFF, ways >> 32 & 0xFFFF, ways >> 48
+    a, b, c, d = max(a, b), min(a, b), max(c, d), min(c, d)  # a sorting network
+    a, b, c, d = max(a, c), max(b, d), min(a, c), min(b, d)
+    b, c = max(b, c), min(b, c)
+    key, order = int(game[FOOD] == rules.pellets - 1), STOP
+    for way in (d, c, b, a):
+        key, order = key << 5 | way >> 6, order << 3 | way & 3
+    return key, (1 << count(exits)) - 1, order
+
+
+@inlined
+def _observed(view: View, rules: Rules, paths: Paths, game: np.ndarray) -> tuple[int, int, int]:
+    """A hash of what an observation mode shows."""
     key = 0
     if view.mode == RAW:  # without the score and the clock, or no state would ever recur
         for index in range(PACMAN, len(game)):
@@ -53,49 +150,23 @@ def encode(
     return key, legal_actions(rules, game), _IN_ORDER
 
 
-def exits_in_words(key: int) -> list[str]:
-    """What a compact key says of each exit, in the order of the table's columns."""
-    words = []
+encode = by_type({Compact: _compact, Threats: _safe_steps, View: _observed})
+
+
+def in_words(encoding: str, key: int) -> dict[int, str]:
+    """What a compact or a safe_steps key says of each open column."""
+    words = {}
+    if encoding == "compact":
+        names = ["safe", *(f"risk to {end / CERTAIN:.1%}" for end in RISKS[1:]), "deadly"]
+        for column, aim in enumerate(AIMS):
+            if level := key >> 4 * column & 15:
+                leads = aim.replace("food", "last pellet") if key >> 16 else aim
+                words[column] = f"{names[level - 1]}, {leads}".replace(".0%", "%")
+        return words
     for column in range(STOP):
-        safety, leads = divmod(key >> 5 * column & 31, 4)
+        safety, lures = divmod(key >> 5 * column & 31, 4)
         if safety:
             food = "last pellet" if key >> 5 * STOP else "food"
-            words.append(
-                ", ".join([SAFETY[safety - 1]] + [food] * (leads & 1) + ["prey"] * (leads >> 1))
-            )
+            parts = [SAFETY[safety - 1]] + [food] * (lures & 1) + ["prey"] * (lures >> 1)
+            words[column] = ", ".join(parts)
     return words
-
-
-@inlined
-def action_of(order: int, column: int) -> int:
-    return order >> 3 * column & 7
-
-
-@inlined
-def _compact(rules: Rules, atlas: Atlas, game: np.ndarray) -> tuple[int, int, int]:
-    """Describe each exit by its danger, and whether it leads to food or to a scared ghost.
-
-    The exits are sorted by description, so a lesson learned facing north also holds facing east.
-    """
-    cell = game[PACMAN]
-    food = towards(rules, atlas, cell, nearest_food(rules, atlas, game))
-    prey = towards(rules, atlas, cell, nearest_prey(rules, atlas, game))
-    doubtful = doubtful_exits(rules, atlas, game)
-    exits = rules.cells[cell, EXITS]
-    ways = 0  # 16 bits a move: safety, prey, food, safe steps (for ties) and move; 0 for a wall
-    for move in range(STOP):
-        way = 4 << 8 | (prey >> move & 1) << 7 | (food >> move & 1) << 6 | SIGHT << 2
-        ways |= (way | move) * (exits >> move & 1) << 16 * move
-    while doubtful:
-        move, doubtful = first(doubtful), doubtful & doubtful - 1
-        steps = safe_steps(rules, atlas, cell, move)
-        worse = (steps == 0) + (steps <= 2) + (steps < SIGHT)
-        ways -= (worse << 8 | SIGHT - steps << 2) << 16 * move
-    a, b, c, d = ways & 0xFFFF, ways >> 16 & 0xFFFF, ways >> 32 & 0xFFFF, ways >> 48
-    a, b, c, d = max(a, b), min(a, b), max(c, d), min(c, d)  # a sorting network
-    a, b, c, d = max(a, c), max(b, d), min(a, c), min(b, d)
-    b, c = max(b, c), min(b, c)
-    key, order = int(game[FOOD] == rules.pellets - 1), STOP
-    for way in (d, c, b, a):
-        key, order = key << 5 | way >> 6, order << 3 | way & 3
-    return key, (1 << count(exits)) - 1, order

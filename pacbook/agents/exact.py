@@ -27,7 +27,7 @@ from pacbook.pacman.engine import (
     move_ghost,
     move_pacman,
 )
-from pacbook.pacman.env import action_masks, pacman_in, plain_game
+from pacbook.pacman.env import fresh, masks_by_cell, pacman_in, plain_game
 from pacbook.pacman.game import EVENTS
 from pacbook.progress import progress
 
@@ -52,14 +52,14 @@ class ExactGame:
     feature_names = tuple(event.replace("_", " ") for event in EVENTS[:INVALID])
 
     def __init__(self, env: gym.Env, discount: float = 1.0) -> None:
-        self.game, self._env = plain_game(env), pacman_in(env).fresh()
+        self.game, self._env = plain_game(env), fresh(env)
         self.weights = self.game.rules.rewards[:INVALID].copy()
         self._states, self._index, (pairs, after, chances, events) = _explore(self.game.rules)
         count = len(self._states) + 1
         shape = (count * ACTIONS, count)
         totals = [np.bincount(pairs, chances * event, shape[0]) for event in events.T]
         self.features = np.stack(totals, axis=-1).reshape(count, ACTIONS, INVALID)
-        legal = np.pad(action_masks(self.game)[self._states[:, PACMAN]], ((0, 1), (0, 0)))
+        legal = np.pad(masks_by_cell(self.game)[self._states[:, PACMAN]], ((0, 1), (0, 0)))
         transitions = sparse.coo_array((chances, (pairs, after % count)), shape)
         self.mdp = MDP(transitions, self.features @ self.weights, discount=discount, legal=legal)
 

@@ -1,10 +1,14 @@
-"""A table of action values, with a row for each key that has been met."""
+"""A table of action values, with a row for each key that has been met, and play by it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pacbook.pacman.engine import ACTIONS, first, inlined, kernel, mix
+from pacbook.agents.encodings import Encoding, action_of, encode
+from pacbook.agents.features import Paths
+from pacbook.agents.heuristic import heuristic
+from pacbook.checks import limit
+from pacbook.pacman.engine import ACTIONS, Rules, first, inlined, kernel, mix
 
 MAX_TABLE_STATES = 4_000_000
 MISSING = -1
@@ -20,13 +24,32 @@ class Table(NamedTuple):
     used: np.ndarray  # one number: the rows in use
 
 
-def build_table(keys: np.ndarray, q: np.ndarray, visits: np.ndarray, spare: int = 0) -> Table:
+class Knowledge(NamedTuple):
+    """The rows of a table: each key, with each action's value and how often it was tried."""
+
+    keys: np.ndarray
+    q: np.ndarray
+    visits: np.ndarray
+
+
+NO_KNOWLEDGE = Knowledge(np.zeros(0), np.zeros((0, ACTIONS)), np.zeros((0, ACTIONS)))
+
+
+class Greedy(NamedTuple):
+    """Play by a table."""
+
+    table: Table
+    encoding: Encoding
+    paths: Paths
+    enough_tries: int  # of the best action, for its value to be trusted
+    heuristic_fallback: bool  # or else a random move
+
+
+def build_table(knowledge: Knowledge, spare: int = 0) -> Table:
     """A table of these rows, with room for `spare` more."""
-    if len(keys) > MAX_TABLE_STATES:
-        raise ValueError(
-            f"the table has passed the limit of {MAX_TABLE_STATES:,} states; "
-            'train for fewer episodes, or with encoding="compact"'
-        )
+    keys, q, visits = knowledge
+    advice = 'train for fewer episodes, or with encoding="compact"'
+    limit("states in the table", len(keys), MAX_TABLE_STATES, advice)
     rows = 1 << (len(keys) + spare).bit_length()
     table = Table(
         np.full(2 * rows, MISSING, dtype=np.int32),
@@ -40,20 +63,16 @@ def build_table(keys: np.ndarray, q: np.ndarray, visits: np.ndarray, spare: int 
     return table
 
 
-def empty_table() -> Table:
-    return build_table(np.zeros(0), np.zeros((0, ACTIONS)), np.zeros((0, ACTIONS)))
-
-
-def rows_of(table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The keys, values and visits in use."""
+def rows_of(table: Table) -> Knowledge:
+    """A view of the rows in use."""
     used = table.used[0]
-    return table.keys[:used], table.q[:used], table.visits[:used]
+    return Knowledge(table.keys[:used], table.q[:used], table.visits[:used])
 
 
 def with_room(table: Table, spare: int) -> Table:
     """The same table, or a larger copy, in which `spare` more rows fit."""
     fits = table.used[0] + spare <= len(table.keys)
-    return table if fits else build_table(*rows_of(table), spare)
+    return table if fits else build_table(rows_of(table), spare)
 
 
 @inlined
@@ -63,12 +82,6 @@ def _slot(table: Table, key: int) -> int:
     while table.slots[slot] != MISSING and table.keys[table.slots[slot]] != key:
         slot = (slot + 1) & mask
     return slot
-
-
-@inlined
-def find(table: Table, key: int) -> int:
-    """A key's row, or MISSING."""
-    return np.int64(table.slots[_slot(table, key)])  # type: ignore[return-value]
 
 
 @inlined
@@ -95,3 +108,24 @@ def best_column(table: Table, row: int, columns: int) -> int:
 def _insert_all(table: Table, keys: np.ndarray) -> None:
     for key in keys:
         find_or_add(table, key)
+
+
+@inlined
+def look_up(
+    greedy: Greedy, rules: Rules, game: np.ndarray, taste: int, values: np.ndarray
+) -> tuple[int, bool]:
+    """A policy, as `playing.choose` calls it: the best action in the table, or the fallback's."""
+    table = greedy.table
+    key, columns, order = encode(greedy.encoding, rules, greedy.paths, game)
+    row = np.int64(table.slots[_slot(table, key)])
+    if row != MISSING:
+        for column in range(len(values)):
+            if table.visits[row, column]:
+                values[action_of(order, column)] = table.q[row, column]
+        # An untried action is worth 0, as in training. If that is best, the table has no advice.
+        best = best_column(table, row, columns)
+        if table.visits[row, best] >= greedy.enough_tries:
+            return action_of(order, best), False
+    if greedy.heuristic_fallback:
+        return heuristic(greedy.paths, rules, game, taste, values)[0], True
+    return MISSING, True

@@ -71,6 +71,12 @@ def pick(options: int, noise: int) -> int:
 
 
 @inlined
+def happens(chance: float, noise: int) -> bool:
+    """True with this chance. It reads other bits of the noise than `pick` does."""
+    return noise >> 32 < chance * 2.0**31
+
+
+@inlined
 def ghost_slot(ghost: int) -> int:
     """Where a ghost's numbers start in a game. After the last ghost come the items."""
     return GHOSTS + GHOST_FIELDS * ghost
@@ -134,12 +140,6 @@ def score(game: np.ndarray) -> int:
 def copy_into(source: np.ndarray, game: np.ndarray) -> None:
     for index in range(len(source)):
         game[index] = source[index]
-
-
-@inlined
-def restart(rules: Rules, game: np.ndarray, seed: int) -> None:
-    copy_into(rules.start, game)
-    game[SEED] = seed
 
 
 @inlined
@@ -207,7 +207,10 @@ def move_ghost(rules: Rules, game: np.ndarray, ghost: int, direction: int) -> fl
 
 @inlined
 def step(rules: Rules, game: np.ndarray, action: int) -> float:
-    """Play one step in place, and return its reward. The seed decides the ghosts' moves."""
+    """Play one step in place, and return its reward.
+
+    A ghost's die is a hash of the seed, the clock and its number, so no move shifts a later die.
+    """
     reward = move_pacman(rules, game, action)
     for ghost in range(rules.ghosts):
         if ended(game):

@@ -1,6 +1,6 @@
 """Pacman as a Gymnasium env."""
 
-import copy
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any
@@ -23,14 +23,15 @@ from pacbook.pacman.engine import (
     score,
     step,
 )
-from pacbook.pacman.game import ACTION_NAMES, Game, Rewards, Scene, game_seeds
+from pacbook.pacman.game import ACTION_NAMES, Game, Rewards, Scene, next_seed
 from pacbook.pacman.maze import Cell, Maze
 from pacbook.pacman.observations import Observer, View, observe
+from pacbook.trajectories.players import Located
 
 Observation = dict[str, np.ndarray]
 LOOK = -1  # in place of an action: observe without moving
 _ACTIONS = range(ACTIONS)
-_CHECKERS = (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
+_PLAIN = (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker, gym.wrappers.TimeLimit)
 _ONLOOKERS = (
     gym.ObservationWrapper,
     gym.wrappers.RecordEpisodeStatistics,
@@ -39,7 +40,7 @@ _ONLOOKERS = (
 )
 
 
-class PacmanEnv(gym.Env):
+class PacmanEnv(gym.Env, Located):
     """Eat all the food in a maze while random ghosts roam it, by the Berkeley rules.
 
     **Action Space.** 0 North, 1 South, 2 East, 3 West, 4 Stop. A move into a wall is a Stop that
@@ -60,9 +61,16 @@ class PacmanEnv(gym.Env):
         ghosts: how many of the maze's ghosts to keep; all by default.
         observation: "raw", "chunked_food", "food_bitmask" or "bitmask_distance_buckets".
         rewards: the entries of `Rewards` to change, such as `{"time": -2}`.
-        max_steps: the time limit.
+        max_steps: the time limit. `gym.make`'s `max_episode_steps` can shorten it.
         scared_steps: how long a capsule lasts.
         render_mode: "rgb_array" or "ansi".
+
+    Example:
+        >>> env = gym.make("pacbook/Pacman-v0", layout="tiny")
+        >>> observation, info = env.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = env.step(3)
+        >>> observation["pacman"].tolist(), reward
+        ([3, 3], 9.0)
     """
 
     metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 10}  # noqa: RUF012
@@ -86,7 +94,7 @@ class PacmanEnv(gym.Env):
         self.observation_space = self.observer.space
         self.action_space = gym.spaces.Discrete(ACTIONS)
         self.state = self.game.rules.start.copy()
-        self.masks = action_masks(self.game)
+        self.masks = masks_by_cell(self.game)
         self.facing = STOP
         self._playing = False
 
@@ -101,16 +109,27 @@ class PacmanEnv(gym.Env):
         """The whole game as it stands, whatever the observation mode."""
         return self.game.scene(self.state)
 
-    def fresh(self) -> "PacmanEnv":
-        """Another env of the same game, which plays without disturbing this one."""
-        return copy.deepcopy(self, {id(self.game): self.game})
+    @property
+    def np_random(self) -> np.random.Generator:
+        """What each reset draws the ghosts' dice from. A new one redraws them at once."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = generator, -1
+        if self._playing:
+            self.state[SEED] = next_seed(generator)
+
+    def action_masks(self) -> np.ndarray:
+        """Which of the five actions are legal, as bools. MaskablePPO asks for this."""
+        return self.masks[self.state[PACMAN]].astype(bool)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         self.state = self.game.rules.start.copy()
-        self.state[SEED] = game_seeds(self.np_random)
+        self.state[SEED] = next_seed(self.np_random)
         self.facing = STOP
         observation, _, _, _, info = self._advance(LOOK)
         return observation, info
@@ -162,16 +181,38 @@ def pacman_in(env: gym.Env) -> PacmanEnv:
     return inner
 
 
+def game_of(env: gym.Env) -> Game:
+    """The env's game, cut short by any time limit that is wrapped around it."""
+    game = pacman_in(env).game
+    limits = [w._max_episode_steps for w in _wrappers(env) if type(w) is gym.wrappers.TimeLimit]
+    steps = min(limits, default=game.max_steps)
+    if steps > game.max_steps:
+        warnings.warn(
+            f"max_episode_steps={steps} cannot lengthen a game of max_steps={game.max_steps}; "
+            f"give gym.make max_steps={steps}",
+            stacklevel=2,
+        )
+    return game.cut_off(steps)
+
+
+def fresh(env: gym.Env) -> PacmanEnv:
+    """Another env of the same game, without wrappers, which plays without disturbing this one."""
+    game, mode = game_of(env), pacman_in(env).observer.mode
+    return PacmanEnv(
+        game.maze, len(game.homes), mode, game.rewards, game.max_steps, game.scared_steps
+    )
+
+
 def is_plain(env: gym.Env) -> bool:
-    """Whether the env has only the checking wrappers of `gym.make`."""
-    return all(isinstance(wrapper, _CHECKERS) for wrapper in _wrappers(env))
+    """Whether the env has only the wrappers of `gym.make`."""
+    return all(type(wrapper) in _PLAIN for wrapper in _wrappers(env))
 
 
 def plain_game(env: gym.Env) -> Game:
     """The game for compiled code to play, unless a wrapper may have changed its rules."""
-    game = pacman_in(env).game
+    game = game_of(env)
     for wrapper in _wrappers(env):
-        if not isinstance(wrapper, _CHECKERS + _ONLOOKERS):
+        if type(wrapper) not in _PLAIN and not isinstance(wrapper, _ONLOOKERS):
             raise ValueError(
                 f"compiled play would bypass the {type(wrapper).__name__} wrapper. Change the game "
                 "with gym.make's rewards= and max_steps=, or pass env.unwrapped to ignore it"
@@ -185,7 +226,7 @@ def _wrappers(env: gym.Env) -> Iterator[gym.Wrapper]:
         env = env.env
 
 
-def action_masks(game: Game) -> np.ndarray:
+def masks_by_cell(game: Game) -> np.ndarray:
     """For each cell, 1 for each legal action."""
     moves = game.rules.cells[:, :ACTIONS]
     return ((moves != moves[:, [STOP]]) | (np.arange(ACTIONS) == STOP)).astype(np.int8)

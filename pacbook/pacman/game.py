@@ -1,15 +1,18 @@
 """A game's settings, checked and turned into the engine's tables."""
 
+import copy
 import math
 import numbers
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pacbook.checks import whole
 from pacbook.io.files import PathLike
 from pacbook.pacman import engine
 from pacbook.pacman.engine import ACTIONS, EXITS, ITEM, STOP, Rules, X, Y
@@ -22,7 +25,20 @@ MOVES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (0, 0)])
 
 @dataclass(frozen=True)
 class Rewards:
-    """What each event pays. With these defaults and legal moves, return equals score."""
+    """What each event pays. With these defaults and legal moves, return equals score.
+
+    Args:
+        time: Every step.
+        food, capsule, ghost_eaten: Eating a pellet, a capsule or a scared ghost.
+        win, loss: Eating the last pellet, and being caught.
+        invalid_action: A move into a wall.
+
+    Example:
+        >>> env = gym.make("pacbook/Pacman-v0", rewards=pb.pacman.Rewards(time=-2))
+        >>> _ = env.reset(seed=0)
+        >>> env.step(4)[1]
+        -2.0
+    """
 
     time: float = -1.0
     food: float = 10.0
@@ -42,40 +58,49 @@ EVENTS = tuple(field.name for field in fields(Rewards))
 
 
 class Scene(NamedTuple):
-    """One moment of a game, in plain terms."""
+    """One moment of a game, in plain terms.
+
+    Attributes:
+        pacman: His (x, y).
+        ghosts: Each ghost's (x, y), in halves while it is scared.
+        headings: Each ghost's last move.
+        scared: Each ghost's scared steps left.
+        food, capsules: Maps of what is left, by [x, y].
+        score, steps: So far.
+        outcome: "won", "lost", "out of time", or "" while the game goes on.
+
+    Example:
+        >>> pb.pacman.PacmanEnv("tiny").scene.pacman
+        (4, 3)
+    """
 
     pacman: Cell
-    ghosts: np.ndarray  # (x, y) for each, in halves while scared
+    ghosts: np.ndarray
     headings: np.ndarray
-    scared: np.ndarray  # steps left
+    scared: np.ndarray
     food: np.ndarray
     capsules: np.ndarray
     score: int
     steps: int
-    outcome: str  # "won", "lost", "out of time", or "" while the game goes on
+    outcome: str
 
 
-def whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
-    """A setting that must be a whole number in a range."""
-    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-        span = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
-        raise ValueError(f"{name} must be a whole number {span}, not {value!r}")
-    return int(value)
-
-
-def real(name: str, value: Any, low: float, high: float) -> float:
-    """A setting that must be a number in a range."""
-    if not isinstance(value, numbers.Real) or not low <= float(value) <= high:
-        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
-    return float(value)
-
-
-def game_seeds(
-    generator: np.random.Generator, games: int | None = None, training: bool = False
-) -> Any:
+def game_seeds(generator: np.random.Generator, games: int, training: bool = False) -> np.ndarray:
     """Training games have odd seeds and all others even ones, so that they never share one."""
-    seeds: Any = (generator.bit_generator.random_raw(games) >> 2 << 1) + training
-    return seeds if games is None else seeds.astype(np.int64)
+    return ((generator.bit_generator.random_raw(games) >> 2 << 1) + training).astype(np.int64)
+
+
+def next_seed(generator: np.random.Generator) -> int:
+    """The first of `game_seeds`, without the cost of an array."""
+    return generator.bit_generator.random_raw() >> 2 << 1
+
+
+def seeds_of_resets(resets: Sequence[int | None]) -> np.ndarray:
+    """The games that `env.reset(seed=...)` starts with each in turn. The first is a number."""
+    starts = [row for row, seed in enumerate(resets) if seed is not None]
+    draw = lru_cache(1)(lambda seed, games: game_seeds(np.random.default_rng(seed), games))
+    spans = pairwise([*starts, len(resets)])
+    return np.concatenate([draw(resets[start], end - start) for start, end in spans])
 
 
 class Game:
@@ -115,6 +140,14 @@ class Game:
             self.scared_steps,
             self.max_steps,
         )
+
+    def cut_off(self, steps: int | None) -> "Game":
+        """The same game, but ending after at most so many steps."""
+        if steps is None or steps >= self.max_steps:
+            return self
+        shorter = copy.copy(self)
+        shorter.max_steps = int(steps)
+        return shorter
 
     def scene(self, state: np.ndarray) -> Scene:
         """Decode one of the engine's arrays."""

@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from pacbook.pacman.engine import ACTIONS, SEED, STOP, Rules, copy_into, kernel
+from pacbook.checks import whole
+from pacbook.pacman.engine import ACTIONS, PACMAN, SEED, STOP, Rules, copy_into, kernel
 from pacbook.pacman.env import LOOK, Observation, PacmanEnv, advance, checked_action
-from pacbook.pacman.game import game_seeds, whole
+from pacbook.pacman.game import next_seed
 from pacbook.pacman.observations import View
 
 MAX_ENVS = 100_000
@@ -25,11 +26,14 @@ class PacmanVectorEnv(VectorEnv):
 
     metadata = PacmanEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
-    def __init__(self, num_envs: int = 1, **settings: Any) -> None:
+    def __init__(
+        self, num_envs: int = 1, max_episode_steps: int | None = None, **settings: Any
+    ) -> None:
         self.num_envs = whole("num_envs", num_envs, 1, MAX_ENVS)
-        if "max_episode_steps" in settings:
-            settings["max_steps"] = settings.pop("max_episode_steps")
-        self._single = single = PacmanEnv(**settings)
+        if max_episode_steps is not None:
+            steps = whole("max_episode_steps", max_episode_steps, 1)
+            settings["max_steps"] = min(steps, settings.get("max_steps", steps))
+        self.single = single = PacmanEnv(**settings)
         self.render_mode, self.walls = single.render_mode, single.walls
         self.single_observation_space = single.observation_space
         self.single_action_space = single.action_space
@@ -78,18 +82,27 @@ class PacmanVectorEnv(VectorEnv):
             moves = np.array([checked_action(move) for move in moves.tolist()])
         return self._advance(moves.astype(np.int64), self._finished)
 
+    @property
+    def positions(self) -> np.ndarray:
+        """Pacman's (x, y) in each game."""
+        return self.single.game.places[self._states[:, PACMAN]]
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions are legal, as bools by [game, action]."""
+        return self.single.masks[self._states[:, PACMAN]].astype(bool)
+
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
-        return tuple(map(self._single.draw, self._states, self._facing))
+        return tuple(map(self.single.draw, self._states, self._facing))
 
     def _advance(
         self, moves: np.ndarray, restarting: np.ndarray
     ) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        rules, observer, games = self._single.game.rules, self._single.observer, self.num_envs
+        rules, observer, games = self.single.game.rules, self.single.observer, self.num_envs
         for index in np.flatnonzero(restarting).tolist():
             self._states[index] = rules.start
-            self._states[index, SEED] = game_seeds(self._generators[index])
+            self._states[index, SEED] = next_seed(self._generators[index])
             moves[index], self._facing[index] = LOOK, STOP
         np.copyto(self._facing, moves, where=(moves != LOOK) & (moves != STOP))
         buffers = [np.empty((games, len(one)), one.dtype) for one in observer.buffers]
@@ -101,7 +114,7 @@ class PacmanVectorEnv(VectorEnv):
         )
         terminated, truncated, won = marks
         self._finished = terminated | truncated
-        info = {"action_mask": self._single.masks[cells], "score": scores, "is_success": won}
+        info = {"action_mask": self.single.masks[cells], "score": scores, "is_success": won}
         info |= {f"_{name}": np.ones(games, dtype=bool) for name in info}
         return observer.split(buffers), rewards, terminated, truncated, info
 

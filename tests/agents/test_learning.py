@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import pacbook as pb
-from pacbook.agents import LEARNERS, ExactGame, experience
+from pacbook.agents import LEARNERS, ExactGame, td_learning
 from pacbook.pacman import MODES, Maze
 from pacbook.pacman.game import game_seeds
 
@@ -96,7 +96,7 @@ def test_a_table_does_not_insist_on_the_only_move_that_it_tried():
 def test_training_depends_on_the_seed_and_not_on_the_chunks(monkeypatch):
     env = gym.make(PACMAN)
     first, other = (pb.train("sarsa", env, seed, episodes=200).knowledge.q for seed in (1, 2))
-    monkeypatch.setattr(experience, "_CHUNK", 37)
+    monkeypatch.setattr(td_learning, "_CHUNK", 37)
     assert np.array_equal(first, pb.train("sarsa", env, 1, episodes=200).knowledge.q)
     assert not np.array_equal(first, other)
 
@@ -109,6 +109,8 @@ def test_training_games_are_never_test_games():
 def test_lessons_put_the_table_in_words():
     env = gym.make(PACMAN, layout=Maze.parse("%%%%%%\n%P ..%\n%%%%%%"))
     lessons = pb.train("q_learning", env, episodes=500).lessons()
+    assert set(lessons["exit"]) == {"safe, elsewhere", "safe, food", "safe, last pellet"}
+    lessons = pb.train("q_learning", env, episodes=500, encoding="safe_steps").lessons()
     assert set(lessons["exit"]) == {"safe", "safe, food", "safe, last pellet"}
 
 
@@ -116,12 +118,12 @@ def test_lessons_put_the_table_in_words():
     ("method", "settings", "message"),
     [
         ("dqn", {}, "unknown method 'dqn'"),
-        ("q_learning", {"alpha": 0.1}, "no setting 'alpha'"),
+        ("q_learning", {"alpha": 0.1}, "unexpected keyword argument 'alpha'"),
         ("value_iteration", {"step_size": 0.1}, "no setting 'step_size'"),
         ("sarsa", {"episodes": 0}, "episodes must be"),
         ("sarsa", {"discount": 1.5}, "discount must be"),
         ("sarsa", {"encoding": "pixels"}, "unknown encoding"),
-        ("expectimax", {"depth": 99}, "depth must be"),
+        ("expectimax", {"depth": 99}, "depth: 99 is past the limit"),
         ("wanderer", {"wander": -1}, "wander must be"),
     ],
 )

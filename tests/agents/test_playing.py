@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 import pacbook as pb
 from pacbook.agents import LABELS, LEARNERS
+from pacbook.agents.features import paths_of
 from pacbook.agents.replays import engine_states
-from pacbook.agents.senses import SIGHT, atlas_of, doubtful_exits, safe_steps
+from pacbook.agents.safe_steps import SIGHT, doubtful_exits, safe_steps, threats_of
 from pacbook.io.files import load_archive, save_archive
 from pacbook.pacman import Maze, engine
 from pacbook.pacman.game import MOVES
@@ -28,7 +29,7 @@ def assert_same_games(one, other):
 def test_compiled_play_equals_stepping_the_env(method):
     env = gym.make(PACMAN, rewards={"time": -2})
     agent, wrapped = quickly(method, env).with_epsilon(0.05), gym.Wrapper(env)
-    assert agent.play(wrapped, 1, 0) is None
+    assert agent.play(wrapped, [0], [0], None) is None
     runs = pb.rollout(env, agent, 6, seed=9)
     assert_same_games(runs, pb.rollout(wrapped, agent, 6, seed=9))
     assert (runs.returns == runs.scores - runs.lengths).all()  # so no move was illegal
@@ -55,12 +56,12 @@ def test_an_agent_that_does_not_fit_is_refused(tmp_path):
 def test_damaged_files_are_refused(tmp_path):
     path = tmp_path / "a.npz"
     quickly("sarsa", gym.make(PACMAN)).save(path)
-    details, arrays = load_archive(path, "agent", 1)
+    details, arrays = load_archive(path, "agent", 2)
     path.write_bytes(path.read_bytes()[:-200])
     with pytest.raises(ValueError, match="cut off"):
         pb.load_agent(path)
     for broken in ({}, arrays | {"q": arrays["q"][1:]}, arrays | {"q": arrays["q"] * np.nan}):
-        save_archive(path, "agent", 1, details, broken)
+        save_archive(path, "agent", 2, details, broken)
         with pytest.raises(ValueError, match="damaged agent"):
             pb.load_agent(path)
 
@@ -117,9 +118,9 @@ def test_the_wanderer_is_both_good_and_diverse():
 
 def test_safe_steps_equal_a_brute_force_search():
     @engine.kernel
-    def measured(rules, atlas, state, move):
-        wary = doubtful_exits(rules, atlas, state) >> move & 1
-        return safe_steps(rules, atlas, state[engine.PACMAN], move) if wary else SIGHT
+    def measured(rules, paths, threats, state, move):
+        wary = doubtful_exits(rules, paths, threats, state) >> move & 1
+        return safe_steps(rules, threats, state[engine.PACMAN], move) if wary else SIGHT
 
     maze = Maze.parse(str(Maze.load("small")).replace("o", " "))
     env = gym.make(PACMAN, layout=maze)
@@ -146,7 +147,7 @@ def test_safe_steps_equal_a_brute_force_search():
         scene = game.scene(state)
         for _, move in onward(scene.pacman, 4) if scene.food.sum() > 1 else ():
             answers.add(answer := expected(scene, move))
-            assert measured(game.rules, atlas_of(maze), state, move) == answer
+            assert measured(game.rules, paths_of(maze), threats_of(maze), state, move) == answer
     assert answers == set(range(SIGHT + 1))
 
 

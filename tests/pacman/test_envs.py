@@ -82,7 +82,7 @@ def test_the_largest_maze_plays_in_every_mode():
         env = gym.make(PACMAN, layout=maze, observation=mode)
         env.reset(seed=0)
         assert env.step(1)[0] in env.observation_space
-    with pytest.raises(ValueError, match="past the built-in agents' limit"):
+    with pytest.raises(ValueError, match="built-in agents: 64,516 is past the limit"):
         pb.train("heuristic", env)
 
 

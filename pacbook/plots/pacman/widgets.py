@@ -7,7 +7,7 @@ import ipywidgets as widgets
 
 from pacbook.agents.replays import Replay
 from pacbook.pacman import drawing
-from pacbook.pacman.env import pacman_in
+from pacbook.pacman.env import fresh
 from pacbook.pacman.game import ACTION_NAMES
 from pacbook.plots.live import Picture, live
 from pacbook.plots.pacman.scenes import decision
@@ -19,7 +19,7 @@ class PlayPacman(widgets.VBox):
     """Play with buttons, one step a click, on a copy of the env's game."""
 
     def __init__(self, env: gym.Env, seed: int = 0) -> None:
-        self.env = pacman_in(env).fresh()
+        self.env = fresh(env)
         self.picture = Picture()
         self.buttons = {name: _button(name, name) for name in ACTION_NAMES}
         for action, button in enumerate(self.buttons.values()):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pacbook.agents.senses import FAR, SIGHT, Atlas, doubtful_exits, safe_steps, towards
+from pacbook.agents.features import FAR, Paths, paths_of
+from pacbook.agents.safe_steps import SIGHT, Threats, doubtful_exits, safe_steps, threats_of
 from pacbook.pacman.engine import (
     CAPSULE,
     CELL,
@@ -28,13 +29,13 @@ from pacbook.pacman.engine import (
     ghost_slot,
     has_item,
     inlined,
-    kernel,
     legal_actions,
     mix,
     move_ghost,
     move_pacman,
     onward,
 )
+from pacbook.pacman.game import Game
 
 MAX_DEPTH = 8
 DISTRICTS = 12
@@ -53,30 +54,35 @@ class Search(NamedTuple):
 
     depth: int
     wander: float
+    paths: Paths
+    threats: Threats
     games: np.ndarray
     moves: np.ndarray
     numbers: np.ndarray
     worth: np.ndarray  # of each item
 
 
-def new_search(rules: Rules, atlas: Atlas, depth: int, wander: float) -> Search:
-    turns = depth * (rules.ghosts + 1) + 1
+def new_search(game: Game, depth: int, wander: float) -> Search:
+    turns = depth * (game.rules.ghosts + 1) + 1
     return Search(
         depth,
         float(wander),
-        np.zeros((turns, len(rules.start)), dtype=np.int64),
+        paths_of(game.maze),
+        threats_of(game.maze),
+        np.zeros((turns, len(game.rules.start)), dtype=np.int64),
         np.zeros((turns, 2), dtype=np.int64),
         np.zeros((turns, 4)),
-        np.zeros(len(atlas.items)),
+        np.zeros(len(game.items)),
     )
 
 
-@kernel
-def plan(
-    rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, taste: int, values: np.ndarray
-) -> None:
-    """Write each legal action's value. The tree is walked depth first, without recursion."""
-    richest = _appraise(rules, atlas, game, search, taste)
+@inlined
+def expectimax(
+    search: Search, rules: Rules, game: np.ndarray, taste: int, values: np.ndarray
+) -> tuple[int, bool]:
+    """A policy, as `playing.choose` calls it. The tree is walked depth first, without recursion."""
+    paths, best, highest = search.paths, STOP, -np.inf
+    richest = _appraise(rules, paths, game, search, taste)
     games, moves, numbers, players = search.games, search.moves, search.numbers, rules.ghosts + 1
     for index in range(len(game)):
         games[0, index] = game[index]
@@ -95,22 +101,26 @@ def plan(
             if ended(after):
                 value = 0.0
             elif turn + 1 == search.depth * players:
-                value = DISCOUNT * _promise(rules, atlas, after, search, richest)
+                value = DISCOUNT * _promise(rules, paths, after, search, richest)
             else:
                 turn += 1
-                _open(rules, atlas, search, turn)
+                _open(rules, paths, search, turn)
                 continue
         value += numbers[turn, _REWARD]
         if turn == 0:
-            values[moves[0, _MOVE]] = value
+            if len(values):
+                values[moves[0, _MOVE]] = value
+            if value > highest:
+                best, highest = moves[0, _MOVE], value
         elif turn % players == 0:
             numbers[turn, _VALUE] = max(numbers[turn, _VALUE], value)
         else:
             numbers[turn, _VALUE] += numbers[turn, _SHARE] * value
+    return best, False
 
 
 @inlined
-def _open(rules: Rules, atlas: Atlas, search: Search, turn: int) -> None:
+def _open(rules: Rules, paths: Paths, search: Search, turn: int) -> None:
     """List the moves to try in a turn."""
     game, players = search.games[turn], rules.ghosts + 1
     ghost, chance = turn % players - 1, search.numbers[turn - 1, _CHANCE]
@@ -124,9 +134,9 @@ def _open(rules: Rules, atlas: Atlas, search: Search, turn: int) -> None:
         options, cell = ghost_options(rules, game, ghost), game[ghost_slot(ghost) + CELL]
         reach = 2 * (search.depth - turn // players) + SIGHT
         if count(options) > 1 and (
-            chance < UNLIKELY or atlas.distances[game[PACMAN], cell] > reach
+            chance < UNLIKELY or paths.distances[game[PACMAN], cell] > reach
         ):
-            menacing = options & towards(rules, atlas, cell, game[PACMAN])
+            menacing = options & paths.towards[cell, game[PACMAN]]
             options = 1 << first(menacing if menacing else options)
         search.numbers[turn, _VALUE], search.numbers[turn, _SHARE] = 0.0, 1 / count(options)
         chance /= count(options)
@@ -170,19 +180,19 @@ def _discounted(steps: int) -> float:
 
 
 @inlined
-def _aversion(atlas: Atlas, taste: int, cell: int) -> float:
+def _aversion(paths: Paths, taste: int, cell: int) -> float:
     """From 0 to 1, and the same all over a district: the cells nearest one of some random items."""
     least, aversion = FAR, 0.0
     for district in range(DISTRICTS):
         noise = mix(taste, district)
-        distance = atlas.distances[atlas.items[noise % len(atlas.items)], cell]
+        distance = paths.distances[paths.items[noise % len(paths.items)], cell]
         if distance < least:
             least, aversion = distance, (noise >> 32) / 2.0**31
     return aversion
 
 
 @inlined
-def _appraise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, taste: int) -> float:
+def _appraise(rules: Rules, paths: Paths, game: np.ndarray, search: Search, taste: int) -> float:
     """Set each item's worth, and return that of the richest pellet.
 
     A pellet carries its share of the win, and a capsule a quarter of a ghost. To a wanderer, an
@@ -190,13 +200,13 @@ def _appraise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, tast
     """
     pellet = rules.rewards[FOOD] + rules.rewards[WIN] / rules.pellets
     capsule = rules.rewards[CAPSULE] + 0.25 * min(rules.ghosts, 1) * rules.rewards[GHOST_EATEN]
-    for item, cell in enumerate(atlas.items):
+    for item, cell in enumerate(paths.items):
         search.worth[item] = 0.0
         if has_item(rules, game, item):
-            detour = int(search.wander * _aversion(atlas, taste, cell)) if search.wander else 0
+            detour = int(search.wander * _aversion(paths, taste, cell)) if search.wander else 0
             search.worth[item] = (pellet if item < rules.pellets else capsule) * _discounted(detour)
     # Distant items would be worth no risk at all, and the clock would run out.
-    pull = _pull(rules, atlas, game, search, np.inf)
+    pull = _pull(rules, paths, game, search, np.inf)
     urgency = max(1.0, pellet * _discounted(PATIENCE) / pull) if pull > 0 else 1.0
     richest = 0.0
     for item in range(len(search.worth)):
@@ -206,16 +216,16 @@ def _appraise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, tast
 
 
 @inlined
-def _pull(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, richest: float) -> float:
+def _pull(rules: Rules, paths: Paths, game: np.ndarray, search: Search, richest: float) -> float:
     """The most that any one item is worth, discounted by the walk to it."""
-    distances, most = atlas.distances[game[PACMAN]], 0.0
+    distances, most = paths.distances[game[PACMAN]], 0.0
     if not _hunting(rules, game):
-        for item in range(rules.pellets, len(atlas.items)):
-            if has_item(rules, game, item) and distances[atlas.items[item]] < FAR:
-                most = max(most, search.worth[item] * _discounted(distances[atlas.items[item]]))
-    for item in atlas.nearby[game[PACMAN]]:
+        for item in range(rules.pellets, len(paths.items)):
+            if has_item(rules, game, item) and distances[paths.items[item]] < FAR:
+                most = max(most, search.worth[item] * _discounted(distances[paths.items[item]]))
+    for item in paths.nearby[game[PACMAN]]:
         if has_item(rules, game, item):
-            discount = _discounted(distances[atlas.items[item]])
+            discount = _discounted(distances[paths.items[item]])
             most = max(most, search.worth[item] * discount)
             if most >= richest * discount:
                 break
@@ -223,18 +233,19 @@ def _pull(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, richest:
 
 
 @inlined
-def _promise(rules: Rules, atlas: Atlas, game: np.ndarray, search: Search, richest: float) -> float:
+def _promise(rules: Rules, paths: Paths, game: np.ndarray, search: Search, richest: float) -> float:
     """A guess at what lies past the horizon: the next item, any prey, and the risk of a trap."""
-    cell, value = game[PACMAN], _pull(rules, atlas, game, search, richest)
+    cell, value = game[PACMAN], _pull(rules, paths, game, search, richest)
     for ghost in range(rules.ghosts):
         at = ghost_slot(ghost)
-        distance = atlas.distances[cell, game[at + CELL]]
+        distance = paths.distances[cell, game[at + CELL]]
         if distance < game[at + TIMER]:
             value += 0.8 * rules.rewards[GHOST_EATEN] * _discounted(distance)
-    room = 0 if doubtful_exits(rules, atlas, game) == rules.cells[cell, EXITS] else SIGHT
+    doubtful = doubtful_exits(rules, paths, search.threats, game)
+    room = 0 if doubtful == rules.cells[cell, EXITS] else SIGHT
     for move in range(STOP):
         if room < SIGHT and rules.cells[cell, EXITS] >> move & 1:
-            room = max(room, safe_steps(rules, atlas, cell, move))
+            room = max(room, safe_steps(rules, search.threats, cell, move))
     if room < SIGHT:
         value += CAUTION * rules.rewards[LOSS] * _TRAPPED[room]
     return value
