@@ -4,13 +4,16 @@ from .inference.annealing import anneal as anneal
 from .inference.annealing import exponential_schedule as exponential_schedule
 from .inference.annealing import michini_how_schedule as michini_how_schedule
 from .inference.annealing import restart_walks as restart_walks
-from .inference.evidence import log_likelihood as log_likelihood
+from .inference.criticism import Fit as Fit
 from .inference.exact import exact_posterior as exact_posterior
+from .inference.exact import log_likelihood as log_likelihood
 from .inference.posteriors import ExactPosterior as ExactPosterior
 from .inference.posteriors import Posterior as Posterior
 from .inference.posteriors import SampledPosterior as SampledPosterior
 from .inference.posteriors import load_posterior as load_posterior
+from .inference.sampling import infer as infer
 from .inference.sampling import policy_walk as policy_walk
+from .inference.validation import held_out as held_out
 from .model.demonstrations import Demonstration as Demonstration
 from .model.envs import toy_text_world as toy_text_world
 from .model.gridworld import GridWorld as GridWorld

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pacbook.checks import whole
-from pacbook.irl.model.world import MAX_FEATURES
+from pacbook.checks import limit
+from pacbook.irl.model.world import check_features
 
 MAX_CELLS = 250_000
 MAX_MAP_BYTES = 4_000_000
@@ -42,9 +42,8 @@ def parse_label(label: str) -> tuple[int, int] | None:
 
 def check_size(width: int, height: int, features: int) -> None:
     """Refuse a map past the limits."""
-    whole("the number of features", features, 1, MAX_FEATURES)
-    if width * height > MAX_CELLS:
-        raise ValueError(f"a map of {width} x {height} cells is past the limit of {MAX_CELLS:,}")
+    limit(f"the cells of a {width} x {height} map", width * height, MAX_CELLS)
+    check_features(4 * width * height, features)
 
 
 def parse_map(text: str) -> dict[str, Any]:

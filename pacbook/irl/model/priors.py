@@ -33,6 +33,15 @@ class LatticePrior(NamedTuple):
     matrix: np.ndarray  # the weights must have matrix @ w >= bounds
     bounds: np.ndarray
 
+    @property
+    def step(self) -> float:
+        return float(np.round(self.values[1] - self.values[0], 12))
+
+    def nearest(self, weights: np.ndarray) -> np.ndarray:
+        """The point whose cell holds each weight vector."""
+        points = np.ceil((weights - self.values[0]) / self.step - 0.5)
+        return points.clip(0, len(self.values) - 1).astype(np.int64)
+
     def log_mass(self, points: np.ndarray) -> np.ndarray:
         """Each point's log prior, up to a constant where there are constraints."""
         total = sum(masses[points[..., feature]] for feature, masses in enumerate(self.log_masses))
@@ -62,7 +71,7 @@ class LatticePrior(NamedTuple):
         return (self.values[points] @ self.matrix.T >= self.bounds - SLACK).all(axis=-1)
 
     def _corner(self, rng: np.random.Generator) -> np.ndarray:
-        half, step = len(self.values) // 2, self.values[-1] - self.values[-2]
+        half, step = len(self.values) // 2, self.step
         result = milp(
             rng.normal(size=len(self.log_masses)),
             integrality=1,

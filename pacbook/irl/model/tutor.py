@@ -1,24 +1,34 @@
 """A demonstrator with a known reward."""
 
-from typing import Any
-
 import numpy as np
 
 from pacbook.checks import whole
 from pacbook.irl.model.demonstrations import Demonstration
-from pacbook.irl.model.likelihoods import EpsilonGreedy, Likelihood
-from pacbook.irl.model.world import Weights, World
+from pacbook.irl.model.likelihoods import EpsilonGreedy, Likelihood, planning_temperature
+from pacbook.irl.model.world import State, Weights, World
 from pacbook.mdp import greedy
 from pacbook.progress import progress
+from pacbook.seeds import Seed, generator
 
 MAX_STEPS = 10_000_000
 
 
 class Tutor:
-    """Acts optimally for `weights`, but takes a worse action with probability `error`.
+    """A simulated demonstrator, for trying inference on a reward that is known.
 
-    It picks among tied actions at random. Given a `likelihood`, it follows that model instead.
-    `q`, `policy` and `probabilities` hold its values, best actions and chances of each action.
+    Args:
+        world: where it acts.
+        weights: its reward.
+        error: the chance that it takes a worse action. It picks among tied actions at random.
+        likelihood: a model to follow instead, such as `Boltzmann(10, softness=1)`.
+
+    Attributes:
+        q, policy, probabilities: its action values, best actions and chances of each action.
+
+    Example:
+        >>> tutor = pb.irl.Tutor(pb.irl.GridWorld.load(), [1, -1, -0.2, -0.4, -0.6], error=0)
+        >>> tutor.demonstrate("A2", steps=1)
+        Demonstration(1 steps: A2 LEFT)
     """
 
     def __init__(
@@ -34,14 +44,16 @@ class Tutor:
         if self.weights.ndim != 1:
             raise ValueError(f"a tutor has one weight vector, not an array of {self.weights.shape}")
         self.likelihood = likelihood or EpsilonGreedy(error)
-        self.q = world.q_values(self.weights)
+        self.q = world.q_values(self.weights, planning_temperature(self.likelihood))
         self.policy = greedy(self.q)
         self.probabilities = self.likelihood.probabilities(self.q)
 
     def __repr__(self) -> str:
         return f"Tutor({self.world!r}, weights {self.weights.tolist()}, {self.likelihood})"
 
-    def demonstrate(self, start: Any = None, steps: int = 20, seed: Any = 0) -> Demonstration:
+    def demonstrate(
+        self, start: State | None = None, steps: int = 20, seed: Seed = 0
+    ) -> Demonstration:
         """Make `steps` choices from `start`, going back there whenever the episode ends.
 
         The start is the world's own unless given.
@@ -52,7 +64,7 @@ class Tutor:
             raise ValueError("this world has no start of its own, so give one")
         if mdp.terminal[first]:
             raise ValueError(f"the start, {self.world.state_label(first)}, is terminal")
-        draws = np.random.default_rng(seed).random((whole("steps", steps, 0, MAX_STEPS), 2))
+        draws = generator(seed).random((whole("steps", steps, 0, MAX_STEPS), 2))
         record, state, moves = np.zeros((3, steps), dtype=np.int64), first, mdp.transitions
         for step in progress(range(steps), description="demonstrating"):
             action = _pick(self.probabilities[state], draws[step, 0])

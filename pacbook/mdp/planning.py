@@ -1,0 +1,366 @@
+"""Hard and soft policy iteration for reward after reward on one MDP, each from a warm start.
+
+The rewards are linear in features. At temperature t, V(s) = t x log sum of exp(Q(s, a) / t), which
+at 0 is the maximum. Policy iteration is Newton's method on that equation.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from pacbook.checks import limit
+from pacbook.jit import compiled
+from pacbook.mdp.elimination import (
+    Pattern,
+    cells_at,
+    factorise,
+    lane_count,
+    plan_elimination,
+    substitute,
+    substitute_transposed,
+)
+from pacbook.mdp.model import MDP
+from pacbook.mdp.solvers import TIE
+
+MAX_TRANSITIONS_TIMES_HORIZON = 200_000_000  # where elimination is incomplete
+LANES = 32  # numba vectorises only loops of about this length
+_EXACT = 1e-12  # a Bellman residual, as a share of the largest value, that resolves every tie
+_ROUNDS_BEFORE_LOWERING = 12
+_MOST_OPERATIONS = 3e7  # of a complete elimination
+_OPERATIONS_PER_CHUNK = 1e9  # about a fifth of a second between chances to interrupt
+_NUMBERS_IN_LANES = 4e7
+
+
+class Planner(NamedTuple):
+    """MDPs side by side, their states numbered on. A pair is `state * actions + action`."""
+
+    actions: int
+    horizon: float
+    entry_starts: np.ndarray  # each pair's first transition
+    targets: np.ndarray
+    chances: np.ndarray  # discounted
+    entry_cells: np.ndarray
+    kinds: np.ndarray  # pairs with the same features are of one kind; illegal pairs of the last
+    feature_starts: np.ndarray  # each kind's first feature that is not zero
+    features: np.ndarray
+    amounts: np.ndarray
+    pattern: Pattern
+    chunk: int  # how many rewards to solve between chances to interrupt
+
+
+class Workspace(NamedTuple):
+    """The problems in hand, one in each lane, and what is known of them: arrays `[..., lane]`."""
+
+    weights: np.ndarray
+    temperature: np.ndarray
+    tolerance: np.ndarray  # the error that values may have; at 0 they resolve every tie
+    values: np.ndarray
+    q: np.ndarray  # by pair
+    policy: np.ndarray  # by pair: the one that `cells` holds the factors of
+    residuals: np.ndarray
+    rewards: np.ndarray  # by kind
+    changes: np.ndarray  # of the rewards, since the last solve
+    scratch: np.ndarray
+    cells: np.ndarray
+    places: np.ndarray
+    alone: bool | None
+
+
+def build_planner(mdps: Sequence[MDP], features: Sequence[np.ndarray]) -> Planner:
+    """A planner for MDPs with discounts below 1, and their `[state, action, feature]` tables."""
+    actions, blocks, tables, usable = max(mdp.actions for mdp in mdps), [], [], []
+    for mdp, table in zip(mdps, features, strict=True):
+        moves, missing = mdp.transitions.tocoo(), (0, actions - mdp.actions)
+        pairs = moves.row // mdp.actions * actions + moves.row % mdp.actions
+        shape = mdp.states * actions, mdp.states
+        blocks.append(sparse.coo_array((mdp.discount * moves.data, (pairs, moves.col)), shape))
+        tables.append(np.pad(table, [(0, 0), missing, (0, 0)]).reshape(shape[0], -1))
+        usable.append(np.pad(mdp.legal, [(0, 0), missing]))
+    legal, discounted = np.concatenate(usable), sparse.csr_array(sparse.block_diag(blocks))
+    legal[~legal.any(axis=1), 0] = True  # an end without actions gets one that pays nothing
+    distinct, kinds = _distinct_rows(np.concatenate(tables))
+    states, horizon = len(legal), 1 / (1 - max(mdp.discount for mdp in mdps))
+    origins = np.repeat(np.arange(legal.size) // actions, np.diff(discounted.indptr))
+    targets, sweep = discounted.indices, discounted.nnz + legal.size
+    links = sparse.csr_array((np.ones(len(targets)), (origins, targets)), (states, states))
+    pattern = plan_elimination(links, min(sweep * max(horizon, 10), _MOST_OPERATIONS))
+    if not pattern.complete:
+        what, advice = "transitions x steps of the horizon", "use a smaller world or discount"
+        limit(what, len(targets) * horizon, MAX_TRANSITIONS_TIMES_HORIZON, advice)
+    cost = 5 * (len(pattern.columns) ** 2 / states + 3 * sweep) + distinct.nnz
+    return Planner(
+        actions,
+        horizon,
+        discounted.indptr.astype(np.uint32),
+        targets.astype(np.uint32),
+        discounted.data.astype(float),
+        cells_at(pattern, origins, targets).astype(np.uint32),
+        np.where(legal.ravel(), kinds, distinct.shape[0]).astype(np.uint32),
+        distinct.indptr.astype(np.uint32),
+        distinct.indices.astype(np.uint32),
+        distinct.data,
+        pattern,
+        max(int(_OPERATIONS_PER_CHUNK / cost / (1 if pattern.complete else horizon / 2)), 1),
+    )
+
+
+def _distinct_rows(table: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+    # Sorting rows as bytes is many times quicker than np.unique(axis=0).
+    rows = np.ascontiguousarray(table).view(f"V{table.itemsize * table.shape[1]}").ravel()
+    _, firsts, inverse = np.unique(rows, return_index=True, return_inverse=True)
+    return sparse.csr_array(table[firsts]), inverse
+
+
+def new_workspace(planner: Planner, features: int, rewards: int = LANES) -> Workspace:
+    """A cold start, for solving about so many rewards at a time."""
+    states, pairs, kinds = (
+        len(planner.pattern.order),
+        len(planner.kinds),
+        len(planner.feature_starts),
+    )
+    cells = len(planner.pattern.columns) + 1
+    wide = rewards >= LANES // 4 and LANES * (cells + 3 * pairs) <= _NUMBERS_IN_LANES
+    lanes = LANES if wide else 1
+
+    def zeros(rows: int) -> np.ndarray:
+        raw = np.zeros(rows * lanes + 8)
+        skip = -raw.ctypes.data % 64 // 8  # so that no vector straddles two cache lines
+        return raw[skip : skip + rows * lanes].reshape(rows, lanes)
+
+    work = Workspace(
+        weights=zeros(features),
+        temperature=np.zeros(lanes),
+        tolerance=np.zeros(lanes),
+        values=zeros(states),
+        q=zeros(pairs),
+        policy=zeros(pairs),
+        residuals=zeros(states),
+        rewards=zeros(kinds),
+        changes=zeros(kinds),
+        scratch=zeros(4),
+        cells=zeros(cells),
+        places=np.full(states, cells - 1, np.uint32),
+        alone=None if wide else True,
+    )
+    work.rewards[-1] = -np.inf
+    return work
+
+
+@compiled(error_model="numpy")
+def solve(planner: Planner, work: Workspace) -> None:
+    """Find the values and Q for `work.weights` at `work.temperature`."""
+    _follow_rewards(planner, work)
+    rounds = 0
+    while _back_up(planner, work):
+        rounds += 1
+        if rounds % _ROUNDS_BEFORE_LOWERING == 0 and not planner.pattern.complete:
+            _lower_values(planner, work)
+        _load_policy(planner, work)
+        factorise(planner.pattern, work.cells, work.places, work.alone)
+        _correct(planner, work)
+
+
+@compiled(error_model="numpy")
+def _follow_rewards(planner: Planner, work: Workspace) -> None:
+    """Move to the last policy's values under the new weights: while it holds, they are optimal."""
+    rewards, changes, policy, residuals = work.rewards, work.changes, work.policy, work.residuals
+    lanes, largest, values = lane_count(rewards, work.alone), work.scratch[0], work.values
+    largest[:] = 0
+    for kind in range(len(rewards) - 1):
+        for lane in range(lanes):
+            changes[kind, lane], rewards[kind, lane] = -rewards[kind, lane], 0
+        for entry in range(planner.feature_starts[kind], planner.feature_starts[kind + 1]):
+            amount, feature = planner.amounts[entry], planner.features[entry]
+            for lane in range(lanes):
+                rewards[kind, lane] += amount * work.weights[feature, lane]
+        for lane in range(lanes):
+            changes[kind, lane] += rewards[kind, lane]
+            largest[lane] = max(largest[lane], abs(rewards[kind, lane]))
+    for state in range(len(values)):
+        for lane in range(lanes):
+            residuals[state, lane] = 0
+        for pair in range(state * planner.actions, (state + 1) * planner.actions):
+            kind = planner.kinds[np.uint64(pair)]
+            for lane in range(lanes):
+                residuals[state, lane] += policy[np.uint64(pair), lane] * changes[kind, lane]
+    _correct(planner, work)
+    # What is left of far larger rewards would be rounding noise, and slow to fade.
+    for lane in range(lanes):
+        largest[lane] = planner.horizon * (largest[lane] + work.temperature[lane] * planner.actions)
+    for state in range(len(values)):
+        for lane in range(lanes):
+            values[state, lane] = min(max(values[state, lane], -largest[lane]), largest[lane])
+
+
+@compiled(error_model="numpy")
+def _back_up(planner: Planner, work: Workspace) -> bool:
+    """Find Q, the policy and the Bellman residuals, and say whether any of those is too large."""
+    q, policy, values, residuals = work.q, work.policy, work.values, work.residuals
+    starts, targets, chances = planner.entry_starts, planner.targets, planner.chances
+    scratch, lanes, soft = work.scratch, lane_count(q, work.alone), work.temperature.max() > 0
+    best, total, worst, scale = scratch[0], scratch[1], scratch[2], scratch[3]
+    worst[:], scale[:] = 0, 0
+    for state in range(len(values)):
+        first, last = np.uint64(state * planner.actions), np.uint64((state + 1) * planner.actions)
+        for lane in range(lanes):
+            best[lane], total[lane] = -np.inf, 0
+        for pair in range(first, last):
+            kind = planner.kinds[pair]
+            for lane in range(lanes):
+                q[pair, lane] = work.rewards[kind, lane]
+            for entry in range(starts[pair], starts[pair + np.uint64(1)]):
+                chance, target = chances[entry], targets[entry]
+                for lane in range(lanes):
+                    q[pair, lane] += chance * values[target, lane]
+            for lane in range(lanes):
+                best[lane] = max(best[lane], q[pair, lane])
+        for pair in range(first, last):
+            if soft:
+                for lane in range(lanes):
+                    gap = q[pair, lane] - best[lane]
+                    policy[pair, lane] = _exp(gap / (work.temperature[lane] + 1e-300))
+            else:
+                for lane in range(lanes):
+                    policy[pair, lane] = q[pair, lane] == best[lane]
+            for lane in range(lanes):
+                total[lane] += policy[pair, lane]
+        if soft:
+            for lane in range(lanes):
+                if total[lane] > 1:
+                    best[lane] += work.temperature[lane] * math.log(total[lane])
+        for lane in range(lanes):
+            residuals[state, lane] = best[lane] - values[state, lane]
+            total[lane] = 1 / total[lane]
+        for lane in range(lanes):
+            worst[lane] = max(worst[lane], abs(residuals[state, lane]))
+            scale[lane] = max(scale[lane], abs(best[lane]))
+        for pair in range(first, last):
+            for lane in range(lanes):
+                policy[pair, lane] *= total[lane]
+    for lane in range(lanes):
+        if worst[lane] > max(work.tolerance[lane] / planner.horizon, _EXACT * scale[lane]):
+            return True
+    return False
+
+
+@compiled()
+def _lower_values(planner: Planner, work: Workspace) -> None:
+    """Approximate evaluations can cycle, but from values that no backup lowers they only rise."""
+    for lane in range(len(work.temperature)):
+        drop = 0.0
+        for state in range(len(work.values)):
+            drop = min(drop, work.residuals[state, lane] * planner.horizon)
+        for state in range(len(work.values)):
+            work.values[state, lane] += drop
+    _back_up(planner, work)
+
+
+@compiled(inline="always")
+def _exp(x: float) -> float:
+    """exp(x) for x <= 0, to 1e-13, in arithmetic that vectorises: a series, squared 8 times."""
+    y = max(x, -40.0) * (1 / 256)
+    tail = 1 / 24 + y * (1 / 120 + y * (1 / 720 + y * (1 / 5040)))
+    power = (1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * tail)))) ** 256
+    return power if x > -40 else 0.0
+
+
+@compiled()
+def _load_policy(planner: Planner, work: Workspace) -> None:
+    cells, policy, starts = work.cells, work.policy, planner.entry_starts
+    lanes = lane_count(cells, work.alone)
+    cells.fill(0)
+    for pair in range(len(policy)):
+        if lanes == 1 and policy[pair, 0] == 0:
+            continue
+        for entry in range(starts[pair], starts[pair + 1]):
+            cell, chance = planner.entry_cells[entry], planner.chances[entry]
+            for lane in range(lanes):
+                cells[cell, lane] += chance * policy[pair, lane]
+
+
+@compiled()
+def _correct(planner: Planner, work: Workspace) -> None:
+    """Add to the values what the residuals come to, when the policy is followed."""
+    values, residuals = work.values, work.residuals
+    substitute(planner.pattern, work.cells, residuals, work.alone)
+    for state in range(len(values)):
+        for lane in range(lane_count(values, work.alone)):
+            values[state, lane] += residuals[state, lane]
+
+
+@compiled(inline="always")
+def tie_width(work: Workspace, lane: int) -> float:
+    """How close two of a lane's Q values must be, after `solve`, to count as equal."""
+    return TIE * work.scratch[3, lane]
+
+
+@compiled()
+def load_batch(work: Workspace, problems: np.ndarray, batch: int, batches: int) -> None:
+    """Give each lane its own run of rows, so that neighbours warm each other.
+
+    A row of `problems` is weights, then a temperature and a tolerance.
+    """
+    for lane in range(len(work.temperature)):
+        row = min(lane * batches + batch, len(problems) - 1)
+        for feature in range(len(work.weights)):
+            work.weights[feature, lane] = problems[row, feature]
+        work.temperature[lane], work.tolerance[lane] = problems[row, -2], problems[row, -1]
+
+
+@compiled()
+def fill_q_values(planner: Planner, work: Workspace, problems: np.ndarray, out: np.ndarray) -> None:
+    """Write `out[row, state, action]` for each row of problems. Ties come out exactly equal."""
+    batches = -(-len(problems) // len(work.temperature))
+    for batch in range(batches):
+        load_batch(work, problems, batch, batches)
+        solve(planner, work)
+        for row in range(batch, len(problems), batches):
+            lane = row // batches
+            for state in range(out.shape[1]):
+                best = -np.inf
+                for action in range(planner.actions):
+                    out[row, state, action] = work.q[state * planner.actions + action, lane]
+                    best = max(best, out[row, state, action])
+                for action in range(planner.actions):
+                    if out[row, state, action] >= best - tie_width(work, lane):
+                        out[row, state, action] = best
+
+
+@compiled()
+def pull_back(planner: Planner, work: Workspace, by_q: np.ndarray, out: np.ndarray) -> None:
+    """From a function's gradient in Q, its gradient in the weights and then the temperature.
+
+    It takes one adjoint solve, for the single lane that `solve` has just finished.
+    """
+    _load_policy(planner, work)
+    factorise(planner.pattern, work.cells, work.places, work.alone)
+    states, actions, policy = len(work.values), planner.actions, work.policy
+    by_reward, by_value, left = by_q.copy(), np.zeros(states), np.zeros(states)
+    while True:
+        for state in range(states):
+            left[state] = -by_value[state]
+        for pair in range(len(by_q)):
+            for entry in range(planner.entry_starts[pair], planner.entry_starts[pair + 1]):
+                left[planner.targets[entry]] += planner.chances[entry] * by_reward[pair]
+        substitute_transposed(planner.pattern, work.cells, left)
+        change, scale = 0.0, 0.0
+        for state in range(states):
+            by_value[state] += left[state]
+            change, scale = max(change, abs(left[state])), max(scale, abs(by_value[state]))
+            for pair in range(state * actions, (state + 1) * actions):
+                by_reward[pair] += policy[pair, 0] * left[state]
+        if planner.pattern.complete or not change > 1e-8 * scale:
+            break
+    out.fill(0)
+    by_kind = np.zeros(len(work.rewards))
+    for state in range(states):
+        for pair in range(state * actions, (state + 1) * actions):
+            by_kind[planner.kinds[pair]] += by_reward[pair]
+            if policy[pair, 0] > 0:
+                out[-1] -= by_value[state] * policy[pair, 0] * math.log(policy[pair, 0])
+    for kind in range(len(by_kind) - 1):
+        for entry in range(planner.feature_starts[kind], planner.feature_starts[kind + 1]):
+            out[planner.features[entry]] += planner.amounts[entry] * by_kind[kind]
