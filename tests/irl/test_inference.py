@@ -1,3 +1,4 @@
+import copy
 import itertools
 
 import joblib
@@ -6,8 +7,8 @@ import pytest
 from arviz_stats.base import array_stats
 
 from pacbook import irl
-from pacbook.irl.inference import walkers
 
+TEXTBOOK = {"likelihood": irl.DEFAULT_LIKELIHOOD, "step": 0.1}
 PRIORS = [
     irl.Uniform(),
     irl.Gaussian(),
@@ -75,17 +76,13 @@ def test_intervals_cover_as_often_as_they_claim(garden):
     assert np.mean(covered) == pytest.approx(np.mean(claimed), abs=0.06)
 
 
-def test_a_chain_does_not_depend_on_what_is_remembered_or_solved_ahead(garden, stroll):
-    def walk(chains, batches):
-        team = walkers.Walkers([stroll], irl.Boltzmann(5), irl.Uniform(), 0.1)
-        planner = team.evidence.planner._replace(batches_per_chunk=batches)
-        team.evidence = team.evidence._replace(planner=planner)
-        team.place(np.full((chains, 3), 10))
-        moves = np.random.default_rng(0).integers(-2, 3, (chains, 300, 3)).astype(np.int16)
-        with walkers.tqdm(disable=True) as bar:
-            return team.walk(moves, 1.0, np.random.default_rng(1), bar).points[0]
+def test_a_chain_does_not_depend_on_the_pieces_that_it_is_run_in(garden, stroll):
+    def walk(chunk):
+        world = copy.copy(garden)
+        world.planner = garden.planner._replace(chunk=chunk)
+        return irl.policy_walk(world, list(stroll), iterations=300, warn=False, **TEXTBOOK).samples
 
-    assert (walk(1, 1000) == walk(11, 1)).all()
+    assert (walk(7) == walk(10_000)).all()
 
 
 def test_seeds_repeat_and_threads_do_not_matter(world, demo):

@@ -9,8 +9,7 @@ from scipy import sparse
 
 import pacbook as pb
 from pacbook import irl
-from pacbook.irl.inference import elimination
-from pacbook.mdp import MDP, value_iteration
+from pacbook.mdp import MDP, elimination, value_iteration
 
 
 def random_world(rng, discount):
@@ -30,7 +29,7 @@ def test_many_rewards_at_once_match_policy_iteration(eliminating, seed, discount
     world, weights = random_world(rng, discount), rng.uniform(-1, 1, (19, 3))
     weights[1] = 0
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(elimination, "_MAX_STATES", 100 * eliminating)
+        patch.setattr(elimination, "_WORTH_ORDERING", np.inf if eliminating else -1)
         found = world.q_values(weights)
     for row in (0, 1, 2, 18):
         assert found[row] == pytest.approx(world.solve(weights[row]).q, abs=1e-6)

@@ -221,7 +221,7 @@ def lane_log_likelihood(
     lapse: float,
     scratch: np.ndarray,
 ) -> float:
-    """The log likelihood of the Q values in one lane. `scratch` is two rows, one entry an action."""
+    """The log likelihood of the Q values in one lane. `scratch` is `[2, action]`."""
     actions, total = scratch.shape[1], 0.0
     for site in range(len(counts.states)):
         odds, legal = _softmax(q, counts.states[site], lane, tie, confidence, scratch)
@@ -252,7 +252,7 @@ def lane_log_likelihood(
 def _softmax(
     q: np.ndarray, state: int, lane: int, tie: float, confidence: float, out: np.ndarray
 ) -> tuple[float, float]:
-    """Write each action's gap to the best and its odds. Returns their sum, and how many are legal."""
+    """Write each action's gap to the best and its odds. Returns their sum and the legal count."""
     actions, best, total, legal = out.shape[1], -np.inf, 0.0, 0.0
     for action in range(actions):
         best = max(best, q[state * actions + action, lane])
@@ -308,3 +308,11 @@ def log_likelihood_and_gradient(
     pull_back(planner, work, by_q, out[:-1])
     out[-1] = by_lapse
     return total
+
+
+def __getattr__(name: str) -> object:
+    if name != "log_likelihood":
+        raise AttributeError(name)
+    from pacbook.irl.inference.exact import log_likelihood
+
+    return log_likelihood

@@ -26,7 +26,7 @@ _HASH = 0x1E3779B97F4A7C15
 
 
 class Stretch(NamedTuple):
-    """Part of a walk, as arrays `[chain, iteration]`. A point is an index of the lattice's values."""
+    """Part of a walk, as arrays `[chain, iteration]`. A point indexes the lattice's values."""
 
     points: np.ndarray
     log_posterior: np.ndarray
@@ -40,7 +40,7 @@ def is_textbook(target: Target) -> bool:
 
 
 class LatticeChains:
-    """Chains that share the points that they have solved. `scouts` of them search in the warm-up."""
+    """Chains that share the points that they have solved. More may scout in the warm-up."""
 
     def __init__(
         self, target: Target, chains: int, plain: bool, rng: np.random.Generator, bar: tqdm
@@ -58,7 +58,7 @@ class LatticeChains:
         self.last: Stretch | None = None
 
     def scatter(self, scouts: int, start: Weights | None, known: int = _PRIOR_POINTS) -> None:
-        """Start so many chains from the prior, or at `start`, each with points to take moves from."""
+        """Start so many chains from the prior, or at `start`, with points to take moves from."""
         self.history = (
             self.prior.scatter(scouts * known, self.rng).astype(np.int16).reshape(scouts, known, -1)
         )
@@ -78,7 +78,7 @@ class LatticeChains:
         self.log_posterior = self.prior.log_mass(points) + levels
 
     def warm_up(self, iterations: int) -> None:
-        """Cool from where all the evidence weighs as much as two observations, and then stay level."""
+        """Cool from where all the evidence weighs as much as two observations, then hold."""
         hottest, cooling = (
             max(self.target.evidence.observations / 2, 1),
             int(iterations * _COOLING_SHARE),

@@ -48,7 +48,7 @@ class NormalMixture:
         self._heights = np.log(self.shares) - np.log(np.einsum("kii->ki", self.roots)).sum(axis=1)
 
     def read(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The points' standard scores by component, their log density, and each component's part."""
+        """Standard scores by component, log densities, and each component's part in those."""
         scores = (points - self.means[:, None]) @ self._whiten
         logs = self._heights - np.einsum("kni,kni->nk", scores, scores) / 2
         top = logs.max(axis=1)
@@ -141,7 +141,7 @@ class Population:
     def walk(
         self, steps: int, power: float = 1.0, every: int = 1
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Positions `[particle, draw, coordinate]`, log likelihoods, and each particle's acceptance."""
+        """Positions `[particle, draw, coordinate]`, log likelihoods, and acceptance rates."""
         rng, (count, size) = self.rng, self.positions.shape
         mixture = (
             None
@@ -212,7 +212,7 @@ def free_directions(target: Target) -> np.ndarray:
 def random_steps(
     target: Target, basis: np.ndarray, count: int, plain: bool, rng: np.random.Generator
 ) -> np.ndarray:
-    """Symmetric moves: a short step along one direction if `plain`, or else of any size along some."""
+    """Symmetric moves: short and along one direction if `plain`, or else of any size."""
     noise, order = rng.normal(size=(count, len(basis))), rng.random((count, len(basis)))
     along = order == order.max(axis=1, keepdims=True, initial=0)
     if plain:

@@ -193,7 +193,7 @@ class Posterior(ABC):
         )
 
     def action_probabilities(self, world: World, draws: int = 256, seed: Seed = 0) -> np.ndarray:
-        """The tutor's chance of each `[draw, state, action]`, for the draws of `draw(draws, seed)`."""
+        """The chance of each `[draw, state, action]`, for the draws of `draw(draws, seed)`."""
         return self._chances(world, self._pick(whole("draws", draws, 1), generator(seed)))
 
     def predict(self, world: World) -> np.ndarray:
@@ -303,7 +303,8 @@ class Posterior(ABC):
     def _chances(self, world: World, rows: np.ndarray) -> np.ndarray:
         if world.feature_names != self.feature_names:
             raise ValueError(
-                f"the posterior's features are {self.feature_names}, but the world's are {world.feature_names}"
+                f"the posterior's features are {self.feature_names}, "
+                f"but the world's are {world.feature_names}"
             )
         weights, tutors = np.split(rows, [len(self.feature_names)], axis=1)
         if self.likelihood is not None:
@@ -430,7 +431,7 @@ class SampledPosterior(Posterior):
         )
 
     def meets(self, rhat: float, ess: float) -> bool:
-        """Whether the weights and the tutor have R-hats under `rhat`, and `ess` effective samples."""
+        """Whether weights and tutor have R-hats under `rhat`, and `ess` effective samples."""
         possible = np.isfinite(self.log_posterior).all()
         return bool(possible and self.least_ess >= ess and self._rhats.max() < rhat)
 
@@ -449,7 +450,10 @@ class SampledPosterior(Posterior):
                 "The lattice may be too coarse: leave out step=." if self.step else "Try .refine()."
             )
             return f"The sampler has not converged ({size}): a chain never moved. {advice}"
-        facts = f"{size}, R-hat at most {self._rhats.max():.2f}, at least {self.least_ess:,.0f} effective samples"
+        facts = (
+            f"{size}, R-hat at most {self._rhats.max():.2f}, "
+            f"at least {self.least_ess:,.0f} effective samples"
+        )
         if self.converged:
             return f"Converged: {facts}."
         return f"The sampler has not converged ({facts}). Try .refine(), or more iterations."
@@ -481,7 +485,7 @@ class SampledPosterior(Posterior):
 
 
 class ExactPosterior(Posterior):
-    """A posterior as the probability of every point of a lattice. It has all that a `Posterior` has.
+    """A posterior as the probability of every point of a lattice; see `Posterior`.
 
     Its intervals take in the whole cells of their ends, and its `std` is at least that of a cell.
 

@@ -1,4 +1,4 @@
-"""The posterior density that every sampler explores: the weights, and the tutor if it is unknown."""
+"""The posterior density that every sampler explores, of the weights and any unknown tutor."""
 
 import numpy as np
 from scipy.special import expit

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pacbook.irl.model.walks import check_walk
 from pacbook.irl.model.world import State, World
 from pacbook.trajectories import Trajectories
 
@@ -89,7 +90,7 @@ class Demonstration:
         return cls(world, np.array(states), np.array(actions))
 
     def explanations(self) -> np.ndarray:
-        """For each `[step, action]`, the chance of what was observed, had that action been taken."""
+        """For each `[step, action]`, the chance of what was observed, had it been taken."""
         mdp, choices = self.world.mdp, np.arange(self.world.mdp.actions)
         chances = (mdp.legal[self.states] & (self.actions[:, None] == choices)).astype(float)
         unseen = self.actions == UNSEEN
@@ -204,14 +205,22 @@ def _episodes(world: Worlds, runs: Trajectories) -> list[Demonstration]:
                 continue
             actions = runs.actions[row]
             if states.ndim > 1 or not {states.dtype.kind, actions.dtype.kind} <= set("iu"):
-                labelled = Demonstration.from_pairs(
-                    world, zip(states.tolist(), actions.tolist(), strict=False)
-                )
-                states = np.append(labelled.states, world.state_index(states[-1].tolist()))
-                actions = labelled.actions
+                pairs = zip(states.tolist(), actions.tolist(), strict=False)
+                steps = Demonstration.from_pairs(world, pairs)
+                states = np.append(steps.states, world.state_index(states.tolist()[-1]))
+                actions = steps.actions
             found.append(Demonstration(world, states[:-1], actions, states[1:]))
         except ValueError as error:
             raise ValueError(f"{runs.place(row)}, {error}") from None
+    if runs.actions is not None:
+        firsts = np.cumsum([0, *map(len, found)])
+
+        def place(move: int) -> str:
+            row = int(firsts.searchsorted(move, side="right")) - 1
+            return f"{runs.place(row)}, step {move - firsts[row]}"
+
+        moves = np.hstack([np.array([d.states, d.actions, d.next_states]) for d in found])
+        check_walk(world, moves[0], moves[1], moves[2], place)
     return found
 
 

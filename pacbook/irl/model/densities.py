@@ -77,7 +77,7 @@ class Box:
         return np.where(inside, self.table.log_mass(self.table.nearest(weights)), -np.inf)
 
     def _span(self) -> tuple[np.ndarray, np.ndarray]:
-        """The directions that the constraints leave, since ties close some, and corners along them."""
+        """The directions that the constraints leave (ties close some), and corners along them."""
         features = self.matrix.shape[1]
         known, free, corners = np.zeros((0, features)), [], []
         for _ in range(features):
