@@ -76,16 +76,13 @@ def rollout(
     # Envs that seed NumPy's global generator take only 32 bits.
     number = seed_number(seed) % (2**63 if isinstance(seed, Integral) else 2**32)
     plan, runs = Plan(episodes, number, repeats, bool(same_start)), None
-    if hasattr(agent, "player") and not isinstance(agent, Player):
-        agent = _OldAgent(agent)
     if isinstance(agent, Player):
         if deterministic:
             raise TypeError("deterministic=True is for predict(); use agent.with_epsilon(0)")
         env = _one_game(env)
+        plan = replace(plan, same_start=False)  # its games have only one start
         if state is None and success is None:
-            # The games that compiled code plays have only one start.
-            resets = replace(plan, same_start=False).resets()
-            runs = agent.play(env, resets, plan.player_seeds(), max_steps)
+            runs = agent.play(env, plan.resets(), plan.player_seeds(), max_steps)
     if runs is None:
         with ExitStack() as undo:
             bar = undo.enter_context(progress(description="rollout", total=episodes))
@@ -134,15 +131,3 @@ def _action_spaces(*owners: object) -> list[gym.Space]:
     names = "action_space", "single_action_space"
     found = [getattr(owner, name, None) for owner in owners for name in names]
     return [space for space in found if isinstance(space, gym.Space)]
-
-
-class _OldAgent(Player):
-    def __init__(self, agent) -> None:  # noqa: ANN001
-        self.agent = agent
-
-    def play(self, env, resets, seeds, max_steps):  # noqa: ANN001, ANN202
-        plain = max_steps is None and len(set(seeds)) == 1
-        return self.agent.play(env, len(resets), resets[0]) if plain else None
-
-    def player(self, env, seed):  # noqa: ANN001, ANN202
-        return self.agent.player(env, seed)

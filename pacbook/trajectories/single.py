@@ -188,8 +188,6 @@ def mask_in(info: Any) -> np.ndarray:
 def _position(game: Any) -> Callable[[Any], Any] | None:
     if is_minigrid(game):
         return lambda _: tuple(game.agent_pos)
-    if type(game).__name__ == "PacmanEnv":
-        return lambda _: game.position
     return (lambda _: game.position) if isinstance(game, Located) else None
 
 
