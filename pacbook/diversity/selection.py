@@ -37,7 +37,8 @@ def most_diverse(
     limit("count x episodes", count * len(runs), MAX_PAIRS / 10, "choose fewer, or from a sample")
     routes = Routes.of(runs, reach)
     typical = modes_of_routes(routes).table["typical"].to_numpy()
-    chosen, gaps = [], np.full(len(runs), np.inf)
+    chosen: list[int] = []
+    gaps = np.full(len(runs), np.inf)
     for _ in progress(range(count), description="choosing"):
         pool = typical if len(chosen) < len(typical) else np.arange(len(runs))
         chosen.append(pool[gaps[pool].argmax()])

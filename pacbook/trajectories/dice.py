@@ -2,7 +2,7 @@
 
 import random
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
@@ -10,6 +10,8 @@ import gymnasium as gym
 import numpy as np
 
 from pacbook.trajectories.limits import MAX_EPISODES
+
+_LATER = 2**32  # sets the dice that follow a fixed start apart from those that drew it
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,12 @@ class Plan:
         firsts = [self.seed] if envs == 1 else [self.condition(env) for env in range(envs)]
         return [*firsts, *[None] * self.episodes][: self.episodes]
 
+    def resets_with_one_start(self) -> Sequence[int | None]:
+        """Seeds that give the same episodes in a game whose start never varies."""
+        if not self.same_start:
+            return self.resets()
+        return [self.condition(episode) + _LATER for episode in range(self.episodes)]
+
     def player_seeds(self) -> list[int]:
         """A pacbook agent's seed in each episode. It mixes in the game's own dice."""
         return list(range(self.seed, self.seed + self.repeats)) * (self.episodes // self.repeats)
@@ -62,8 +70,8 @@ class GlobalDice:
         self._python = random.Random(int(self._numpy.random_raw())).getstate()
 
     def __enter__(self) -> None:
-        outside = np.random.get_bit_generator(), random.getstate()
-        np.random.set_bit_generator(self._numpy)
+        outside = np.random.get_bit_generator(), random.getstate()  # type: ignore[attr-defined]
+        np.random.set_bit_generator(self._numpy)  # type: ignore[attr-defined]
         random.setstate(self._python)
         self._numpy, self._python = outside
 
@@ -73,7 +81,7 @@ class GlobalDice:
 
 def later_dice(condition: int) -> np.random.Generator:
     """What the world draws from once `same_start` has fixed its start."""
-    return np.random.default_rng([condition, 2])
+    return np.random.default_rng(condition + _LATER)
 
 
 def reroll(layers: Iterable[gym.Env], condition: int) -> None:

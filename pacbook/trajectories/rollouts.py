@@ -80,9 +80,8 @@ def rollout(
         if deterministic:
             raise TypeError("deterministic=True is for predict(); use agent.with_epsilon(0)")
         env = _one_game(env)
-        plan = replace(plan, same_start=False)  # its games have only one start
         if state is None and success is None:
-            runs = agent.play(env, plan.resets(), plan.player_seeds(), max_steps)
+            runs = agent.play(env, plan.resets_with_one_start(), plan.player_seeds(), max_steps)
     if runs is None:
         with ExitStack() as undo:
             bar = undo.enter_context(progress(description="rollout", total=episodes))
