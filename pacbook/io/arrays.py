@@ -88,11 +88,12 @@ def from_arrays(source: str, given: Mapping[Any, Any], chosen: Chosen) -> Table:
     states = [name for name in chosen.get("state", []) if name in named] or usual("state", named)
     rows = len(named[str(states[0])]) if states else max(map(len, named.values()), default=0)
     cuts = np.asarray(named.pop("indices", []), dtype=int)
+    cuts = cuts[(cuts != 0) & (cuts != rows)]  # the starts or the ends cut just the same
     shorter = rows - len(cuts) - 1
     if any(len(value) == shorter for name, value in named.items() if is_known(name, chosen)):
         cuts = cuts + np.arange(len(cuts)) + 1  # the imitation library's cuts count actions
     if (np.diff(cuts, prepend=0, append=rows) <= 0).any() and rows:
-        raise ValueError(f"{source}: indices must rise, from above 0 to below its {rows} states")
+        raise ValueError(f"{source}: indices must rise, from 0 to its {rows} states")
     acting = ~np.isin(np.arange(1, rows + 1), [*cuts, rows])
     columns = {}
     if "indices" in map(column_name, given):

@@ -11,7 +11,7 @@ _MISSING = ["nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaT", "null", "NU
 _MISSING += ["#DIV/0!", "#VALUE!", "#REF!", "#NUM!"]
 _PADDING = " \t\xa0"
 # What NumPy, PyTorch, JAX and TensorFlow print around numbers.
-_CALL = r"(?:(?:np|numpy|tf)\.)?(?:[aA]rray|[tT]ensor|(?:u?int|float)\d+)\("
+_CALL = r"(?:(?:np|numpy|tf|torch)\.)?(?:[aA]rray|[tT]ensor|(?:u?int|float)\d+)\("
 _KEYWORD = r",\s*(?:dtype|device|grad_fn|requires_grad|shape|size)=(?:\([^)]*\)|[^,)]+)"
 # Text that would be run by a spreadsheet, or read back as something else, is marked with a quote.
 _UNSAFE = (

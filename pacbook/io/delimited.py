@@ -51,21 +51,23 @@ def _find_header(source: str, text: str, chosen: Chosen) -> tuple[int, str, list
         raise ValueError(f"{source}: the file is empty")
 
     def known(cells: list[str]) -> int:
-        return sum(is_known(name, chosen) for name in set(map(column_name, cells)))
+        names = set(map(column_name, cells))
+        return sum(is_known(name, chosen) for name in names if not name.isdecimal())
 
-    def rank(option: tuple[int, str, list[str]]) -> tuple[int, ...]:
+    def rank(option: tuple[int, str, list[str]]) -> tuple[float, ...]:
         # A title is words between blanks too, but the line below it has another number of them.
         number, separator, cells = option
         below = next((len(row) for n, s, row in options if n > number and s == separator), 0)
         even = below == len(cells) > 1
         if positions:
-            return len(cells) > max(*positions, 1), even or not below, -number, separator != " "
-        words = separator == " " and not (even and _has_numbers(lines[number].split()))
+            numbers, fits = _share_of_numbers(cells), even and len(cells) > max(positions)
+            return numbers >= 0.5 or fits, -number, numbers, fits, len(cells)
+        words = separator == " " and not (even and _share_of_numbers(lines[number].split()))
         return known(cells) * (not words), even, -number, separator != " "
 
     number, separator, cells = max(options, key=rank)
     numbered = list(map(str, range(len(cells))))
-    if known(cells) > bool(positions) or not _has_numbers(cells) or cells == numbered:
+    if known(cells) > bool(positions) or not _share_of_numbers(cells) or cells == numbered != ["0"]:
         return number, separator, cells
     if not positions:
         raise ValueError(
@@ -75,8 +77,9 @@ def _find_header(source: str, text: str, chosen: Chosen) -> tuple[int, str, list
     return number - 1, separator, numbered
 
 
-def _has_numbers(cells: list[str]) -> bool:
-    return any(re.match(NUMBER, cell.strip().lower().replace(",", ".")) for cell in cells)
+def _share_of_numbers(cells: list[str]) -> float:
+    numbers = [re.match(NUMBER, cell.strip().lower().replace(",", ".")) for cell in cells]
+    return sum(map(bool, numbers)) / max(len(cells), 1)
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -44,7 +44,7 @@ def read_demonstrations(
     """
     log = Log(source, columns)
     table, action = log.table, log.roles["action"]
-    state, following = find_states(log)
+    state, following = find_states(log, labels_first=True)
     if not (
         action or following or log.has_episodes or log.roles["step"] or "episode" in log.chosen
     ):

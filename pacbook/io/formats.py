@@ -162,6 +162,12 @@ def _read_feather(path: Path, chosen: Chosen) -> Table:
 
 def _read_workbook(path: Path, chosen: Chosen) -> Table:
     """Sheets are read as the files of a folder are. One with no known column is for notes."""
+    with zipfile.ZipFile(path) as packed:
+        if "[Content_Types].xml" not in packed.namelist():
+            raise zipfile.BadZipFile("it holds no workbook")
+        limit(
+            f"{path}, in bytes unpacked", sum(p.file_size for p in packed.filelist), MAX_TABLE_BYTES
+        )
     sheets = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="openpyxl")
     logs = [
         name

@@ -45,7 +45,7 @@ class Log:
         for name in roles["agent"] + roles["episode"] + roles["map"] + roles["saved_order"]:
             table.require(table.present(name), name, "is missing")
 
-        self.timed = bool(roles["step"]) and roles["step"][0].removesuffix("s") in TIMES
+        self.timed = any(name in (t, t + "s") for name in roles["step"] for t in TIMES)
         self.steps, certain = np.arange(len(table), dtype=float), True
         for name in roles["step"]:
             self.clock = not table.is_numeric(name) and not table.holds_vectors(name)
@@ -245,10 +245,11 @@ class Log:
             if not pa.types.is_nested((cells := self.table.columns[name]).type)
             if cells[one] != cells[other] and name not in ("x", "y")
         ]
-        own = [
-            name for name in self.keys if name in self.header and name not in self.roles["agent"]
-        ]
-        return {"episode": [min(spare)[1] if spare else "...", *own]}
+        return self._with(min(spare)[1] if spare else "...")
+
+    def _with(self, column: str) -> Columns:
+        keys = [name for name in self.keys if name not in self.roles["agent"]]
+        return {"episode": [column, *(name for name in keys if name in self.header)]}
 
     def _check_steps(self, certain: bool) -> None:
         steps, table, name = self.steps, self.table, self.roles["step"][0]
@@ -291,8 +292,16 @@ class Log:
         """With no steps to count, runs that were written one after another would be merged."""
         owner = self._groups(self.keys)
         above = np.flatnonzero(np.diff(owner) == 0)
+        back = above[np.diff(self.steps)[above] < 0]
+        for name in (
+            vocabulary.unclaimed(self.header, self.roles) if 0 < 2 * len(back) < len(above) else ()
+        ):
+            codes = self.table.labels(name)[1]
+            if np.array_equal(above[codes[above] != codes[above + 1]], back):
+                cause = f"{self._episode(back[0])} goes back in time just where {name} changes"
+                raise self.refuse(cause, self._with(name), row=back[0] + 1)
         blocks = len(owner) - len(above)
-        in_blocks = 2 * blocks <= len(owner) and (np.diff(self.steps)[above] >= 0).all()
+        in_blocks = 2 * blocks <= len(owner) and not len(back)
         if in_blocks and blocks > len(self.first):
             wrong = (self.after != self.before + 1).argmax()
             one, other = sorted((self.before[wrong], self.after[wrong]))

@@ -23,10 +23,10 @@ _ENOUGH_STEPS = 3  # to judge a column by
 _NO_COORDINATE, _COUNTS_STEPS = "counts the rows, or is a flag", "counts the steps"
 
 
-def find_states(log: Log) -> tuple[list[str], list[str]]:
+def find_states(log: Log, *, labels_first: bool = False) -> tuple[list[str], list[str]]:
     """The columns of the state, and those of the next state in a log of transitions."""
     roles = log.roles
-    state = roles["state"] if "state" in log.chosen else _state(log)
+    state = roles["state"] if "state" in log.chosen else _state(log, labels_first)
     if not state:
         cause = f"has no state column; {vocabulary.listing(log.header)}"
         raise log.refuse(cause, {"state": ["...", "..."]})
@@ -44,12 +44,13 @@ def find_states(log: Log) -> tuple[list[str], list[str]]:
     return state, following
 
 
-def _state(log: Log) -> list[str]:
+def _state(log: Log, labels_first: bool) -> list[str]:
     table, named = log.table, log.roles["state"]
     spare = vocabulary.unclaimed(log.header, log.roles)
-    if named == ["cell"] and table.is_numeric("cell"):  # a label elsewhere, but here one number
-        spare = vocabulary.unclaimed(log.header, log.roles | {"state": []})
-        named = vocabulary.usual("state", [name for name in spare if name != "cell"])
+    if named == ["cell"]:  # a label such as D7, unless it is a number, or the state is also there
+        other = vocabulary.usual("state", spare)
+        if table.is_numeric("cell") or (not labels_first and (other or {"x", "y"} <= {*spare})):
+            named, spare = other, vocabulary.unclaimed(log.header, log.roles | {"state": other})
     if not named:
         return _coordinates(log, spare)
     if named != ["state"] or table.holds_vectors("state"):
@@ -67,10 +68,11 @@ def _state(log: Log) -> list[str]:
     example = np.zeros(codes.max() + 1, dtype=int)
     example[codes] = np.arange(len(codes))
     values = table.values(rival)
-    if (values == values[example[codes]]).all():  # the state tells all that its rival does
-        return named
-    if sure or status:
+    telling = (values == values[example[codes]]).all()  # the state tells all that its rival does
+    if status or (sure and not (telling and table.is_numeric("state"))):
         return rival
+    if telling:
+        return named
     raise log.refuse("state may be a status", {"state": "state"}, {"state": rival})
 
 
@@ -141,7 +143,10 @@ def _verdict(log: Log, name: str) -> str:
             return _NO_COORDINATE
         if (distinct and (strides > 0).all()) or (np.diff(values[log.order]) > 0).all():
             return "rises through all the episodes, as a clock does"
-    return _COUNTS_STEPS if by_one or (strides == -1).all() else ""
+    if by_one or (strides == -1).all():
+        return _COUNTS_STEPS
+    steady = strides[0] > 0 and np.allclose(strides, strides[0]) and not log.roles["step"]
+    return "rises steadily from 0, as a time does" if steady and not values[log.first].any() else ""
 
 
 def _strides(log: Log, name: str) -> np.ndarray:

@@ -63,6 +63,8 @@ class Table:
             zip(table.column_names, table.columns, strict=True)
         ):
             name, column = column_name(header) or f"unnamed_{position}", chunks.combine_chunks()
+            if header == "X" and "x" in table.column_names and _all_differ(column):
+                name = f"unnamed_{position}"  # R's row numbers
             if pa.types.is_dictionary(column.type):
                 column = column.dictionary_decode()
             if column.type in cells.TEXT:
@@ -71,10 +73,8 @@ class Table:
                     column, is_text = cells.tidied(column, names=name in labels)
                 if is_text:
                     texts.add(name)
-            if name in columns:  # R calls its row numbers X, beside any x
-                if not _rises(columns[name]) or header == table.column_names[0]:
-                    raise ValueError(f"{source}: two columns are called {name!r}")
-                columns = {"unnamed_0" if key == name else key: v for key, v in columns.items()}
+            if name in columns:
+                raise ValueError(f"{source}: two columns are called {name!r}")
             columns[name] = column
         lines = np.arange(len(table)) if lines is None else lines
         valid = (as_numpy(c.is_valid()) for n, c in columns.items() if not n.startswith("unnamed_"))
@@ -157,6 +157,9 @@ class Table:
             self.require(present if needed is None else present | ~needed, name, "is missing")
         vectors = {name for name in names if self.holds_vectors(name)}
         if not vectors and not any(map(self.is_numeric, names)) and "x" not in names:
+            for name in set(names) - self.texts:
+                printed = _matches(self.columns[name], r"(array|tensor)\(|\d.* \.\.\..*\]")
+                self.require(~printed, name, "is printed numbers among text; log them as columns")
             values = np.column_stack([self.text(name) for name in names])
             return values if len(names) > 1 else values[:, 0]
         if len(names) == 1 and not vectors and (ids := self.identifiers(names[0])) is not None:
@@ -303,10 +306,10 @@ class Table:
         return as_numpy(text.cast(pa.float64()))
 
 
-def _rises(column: pa.Array) -> bool:
-    words = column.drop_null().cast(pa.string())
-    whole = len(words) > 1 and _matches(words, r"^\d{1,18}$").all()
-    return bool(whole and (np.diff(as_numpy(words.cast(pa.int64()))) > 0).all())
+def _all_differ(column: pa.Array) -> bool:
+    words = column.cast(pa.string())
+    numbers = words.filter(_matches(words, r"^\d+$"))
+    return len(numbers.unique()) == len(numbers) > len(words) / 2
 
 
 def _matches(text: pa.Array, pattern: str) -> np.ndarray:

@@ -9,7 +9,11 @@ Chosen: TypeAlias = dict[str, list[str | int]]
 Roles: TypeAlias = dict[str, list[str]]
 
 # A step that is named so is a time, and may advance by any amount.
-TIMES = ("time", "timestamp", "time_stamp", "datetime", "frame", "tick", "global_step", "elapsed")
+TIMES = (
+    *("time", "timestamp", "time_stamp", "datetime", "clock", "frame", "tick", "global_step"),
+    *("elapsed", "elapsed_time", "sim_time", "wall_time", "seconds", "sec"),
+    *(f"{time}_{unit}" for time in ("time", "timestamp", "t") for unit in ("s", "sec", "ms", "ns")),
+)
 # The first name that a table has plays the part, in the singular or the plural.
 USUAL_NAMES = {
     "agent": ("agent", "agent_name", "policy", "algorithm", "algo", "method"),
@@ -55,8 +59,9 @@ LABELS = {
 RUNS = ("run", "run_id", "seed")
 FILE, FOLDER = "file_name", "folder_name"
 SEPARATORS = (
-    *("group", "split", "subject", "participant", "session", *RUNS),
-    *("trial", "worker", "env", "env_id", "env_index", FILE),
+    *("experiment", "group", "split", "subject", "participant", "session", "run_name", *RUNS),
+    *("random_seed", "rng_seed", "eval_seed", "rep", "repeat", "replicate", "trial"),
+    *("worker", "worker_id", "env", "env_id", "env_index", "env_idx", FILE),
 )
 # pacbook writes a coordinate under its exact name after this, so that any name comes back.
 COORDINATE = "state."

@@ -40,6 +40,8 @@ def paths(source, columns=None):
         LOG.assign(crashed=np.arange(9) == 6),
         LOG.assign(line=np.arange(9)).sample(frac=1, random_state=0),
         LOG.reset_index().reset_index(),
+        LOG.rename(columns={"u": "x", "v": "y"}).assign(X=range(9)).sample(frac=1, random_state=0),
+        LOG.drop(columns="step").assign(**{"Time (s)": LOG.step / 8})[::-1],
         LOG.assign(count=LOG.step + 1),
         pd.concat([LOG[:7].assign(n=range(7)), LOG[7:].assign(n=range(2))]),
         LOG.assign(state=np.where(ENDS, "over", "running")),
@@ -70,6 +72,11 @@ def test_only_coordinates_are_coordinates_and_episodes_stay_apart(log):
 @pytest.mark.parametrize(
     ("log", "cause"),
     [
+        (LOG.drop(columns="step").assign(age=LOG.step / 10), "age rises steadily"),
+        (
+            LOG.assign(episode=0, step=LOG.step + LOG.episode / 7, robot=[*"aaabbbbcc"]),
+            "back in time just where robot changes",
+        ),
         (LOG.assign(bonus=ENDS * 7), "bonus changes only at the ends"),
         (LOG.assign(goal_x=LOG.episode * 3, goal_y=5 - LOG.episode), "goal_x changes only between"),
         (
@@ -284,6 +291,14 @@ def test_a_file_with_no_header_goes_by_position(separator, title, tmp_path):
     np.savetxt(tmp_path / "a.txt", LOG, delimiter=separator, header=title)
     runs = pb.read_trajectories(tmp_path / "a.txt", {"episode": 0, "step": 1, "state": [2, 3]})
     assert ([states.tolist() for states in runs], list(runs.names)) == (PATHS, ["0", "1", "2"])
+
+
+def test_no_first_row_is_taken_for_a_title(tmp_path):
+    (path := tmp_path / "a.txt").write_text("0\n2\n3\n")
+    assert paths(path, {"episode": None, "state": 0}) == [[0, 2, 3]]
+    path.write_text("My walk\n7,1\n7,2,5\n7,3,5\n")
+    with pytest.raises(ValueError, match="line 3: 3 values under 2"):
+        paths(path, {"episode": 0, "state": 1})
 
 
 def test_an_array_of_steps_is_not_taken_for_short_episodes(tmp_path):

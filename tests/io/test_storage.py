@@ -80,9 +80,8 @@ def test_what_was_saved_comes_back(runs, suffix, tmp_path_factory):
     back = pb.read_trajectories(path)
     assert back.recorded().keys() - {"names"} == runs.recorded().keys() - {"names"}
     for name, column in runs.recorded().items():
-        np.testing.assert_equal(
-            [v.tolist() for v in getattr(back, name)], [v.tolist() for v in column]
-        )
+        for saved, loaded in zip(column, getattr(back, name), strict=True):
+            assert saved.tolist() == loaded.tolist() or (np.isnan(saved) and np.isnan(loaded)), name
     assert back.coordinates == runs.coordinates or back.coordinates == ("x", "y")
     assert back.coordinates == runs.coordinates or not runs.coordinates
 
