@@ -12,7 +12,7 @@ from pacbook.io.states import find_states
 from pacbook.io.table import Table
 from pacbook.io.vocabulary import Columns
 from pacbook.irl.model.demonstrations import Demonstration
-from pacbook.irl.model.walks import check_walk
+from pacbook.irl.model.walks import check_walk, direct_chances
 from pacbook.irl.model.world import World
 
 _UNKNOWN = -1
@@ -86,12 +86,12 @@ def read_demonstrations(
     for number, home in enumerate(worlds):
         rows = log.order[(choosing & (homes == number))[log.order]]
         _check(log, home, rows, states[rows], actions[rows] if action else None, landings[rows])
+        if not action and len(rows):  # no choice is seen where a walk restarts
+            choosing[rows] = direct_chances(home, states[rows], landings[rows]).any(axis=1)
 
     found = []
     for episode in np.split(log.order, log.starts[1:]):
         home, rows = worlds[homes[episode[0]]], episode[choosing[episode]]
-        if not action:  # no choice is seen where a walk restarts
-            rows = rows[~home.mdp.terminal[states[rows]]]
         if len(rows):
             led = landings[rows] if (landings[rows] != _UNKNOWN).all() else None
             found.append(Demonstration(home, states[rows], actions[rows] if action else None, led))

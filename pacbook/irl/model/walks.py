@@ -54,12 +54,18 @@ def check_walk(
     raise ValueError(f"{place(step)}: {move} {verb} from {start} to {end}. {cause}")
 
 
-def _chances(world: World, states: np.ndarray, next_states: np.ndarray) -> np.ndarray:
-    """`[move, action]`: the chance that the action makes the move, directly or by a restart."""
+def direct_chances(world: World, states: np.ndarray, next_states: np.ndarray) -> np.ndarray:
+    """`[move, action]`: the chance that the action makes the move. A restart has none."""
     mdp = world.mdp
     pairs = states[:, None] * mdp.actions + np.arange(mdp.actions)
-    direct = mdp.transitions[pairs.ravel(), next_states.repeat(mdp.actions)].reshape(pairs.shape)
-    ending = (mdp.transitions @ mdp.terminal.astype(float))[pairs] + mdp.terminal[states, None]
+    return mdp.transitions[pairs.ravel(), next_states.repeat(mdp.actions)].reshape(pairs.shape)
+
+
+def _chances(world: World, states: np.ndarray, next_states: np.ndarray) -> np.ndarray:
+    """The chances of the moves, made directly or by a restart."""
+    mdp, direct = world.mdp, direct_chances(world, states, next_states)
+    ending = (mdp.transitions @ mdp.terminal.astype(float)).reshape(mdp.legal.shape)[states]
+    ending += mdp.terminal[states, None]
     usual = (next_states == states[0]) | (next_states == world.start)
     restart = np.where(usual, 1, 1 / mdp.states) * ~mdp.terminal[next_states]
     return direct + ending * np.where(mdp.terminal[states], 1, restart)[:, None]
