@@ -129,14 +129,15 @@ def silhouettes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each item's mean distance to the rest of its group, and its silhouette (Rousseeuw).
 
-    An item that is alone in its group has the silhouette 0, and with one group all have NaN.
+    A lone item has the silhouette 0, and is no rival to groups. With one group, all have NaN.
     """
     sizes = np.bincount(groups, counts)
     own, other = np.empty(len(groups)), np.empty(len(groups))
+    rivals = sizes > 1 if np.count_nonzero(sizes > 1) > 1 else sizes > 0
     for item, group in enumerate(groups):
         sums = np.bincount(groups, distances[item] * counts)
         own[item], sums[group] = sums[group] / max(sizes[group] - 1, 1), np.inf
-        other[item] = (sums / sizes).min()
+        other[item] = (sums / sizes)[rivals].min()
     if len(sizes) == 1:
         return own, np.full(len(groups), np.nan)
     return own, (other - own) / np.maximum(other, own) * (sizes[groups] > 1)

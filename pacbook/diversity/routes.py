@@ -21,7 +21,7 @@ MAX_EXACT_ROUTES = 10_000  # distinct ones: their distances and similarities tak
 SAMPLE = 3000  # episodes that stand for more than that
 WORLD_SHARE, PATH_SHARE = 0.1, 0.12  # the default sigma, as a share of either extent
 
-_NOISE_WIDTHS = 4  # two noisy copies of one route then have a similarity of 0.98
+_NOISE_WIDTHS = 5  # two noisy copies of one route then have a similarity of 0.99
 _TILE = 128  # routes on each side of a job
 _BATCH = 500  # episodes that are traced, or compared for an estimate, together
 _LONGEST_TABLE = 1500  # states of one path; a longer one is read at a stride
@@ -101,7 +101,7 @@ class Routes:
         traces, indexed = _traced(runs, measure)
         usual = [traces[row] for row in rows]
         extent = _usual_extent(usual, indexed)
-        noise = _NOISE_WIDTHS * float(np.median([trace.noise for trace in usual]))
+        noise = _NOISE_WIDTHS * float(np.quantile([trace.noise for trace in usual], 0.85))
         grain = max(extent / 100, 0.5 if measure.unit == "moves" else 0)
         gulf = max(PATH_SHARE * extent, noise, grain)
         if sigma is not None:

@@ -213,17 +213,21 @@ def _smoothed(points: np.ndarray) -> tuple[np.ndarray, float]:
         for axis in range(axes):
             sums[at + 1, axis] = sums[at, axis] + (points[at, axis] - points[0, axis])
     best, least, left, half = points, 2 * variance * count, variance, 1
-    while half < 2 * count:
+    while half < 8 * count:
         means, risk, shares = np.empty((count, axes)), 0.0, 0.0
         for at in range(count):
-            first, last = max(at - half, 0), min(at + half + 1, count)
+            # A lopsided window would pull the ends in, so it narrows toward them.
+            span = min(half, min(at, count - 1 - at) + (half + 3) // 4)
+            first, last = max(at - span, 0), min(at + span + 1, count)
             share = 1 / (last - first)
             shares += share
             for axis in range(axes):
                 means[at, axis] = points[0, axis] + (sums[last, axis] - sums[first, axis]) * share
                 risk += (means[at, axis] - points[at, axis]) ** 2
         risk += 2 * variance * shares
-        if risk >= least:
+        if risk > 1.1 * least:
             break
-        best, least, left, half = means, risk, variance * shares / count, 2 * half
+        if risk < least:
+            best, least, left = means, risk, variance * shares / count
+        half *= 2
     return best, np.sqrt(left)

@@ -1,13 +1,12 @@
-from .checks import intervals as intervals
-from .checks import known_counts as known_counts
-from .checks import sensitivity as sensitivity
+from .clusters import by_mode as by_mode
+from .clusters import by_sigma as by_sigma
+from .clusters import modes as modes
 from .coverage import overlap as overlap
 from .curves import convergence as convergence
 from .curves import profile as profile
 from .explorer import explore as explore
 from .matrices import similarities as similarities
 from .matrices import similarity as similarity
-from .mazes import modes as modes
 from .mazes import occupancy as occupancy
 from .mazes import overlay as overlay
 from .mazes import routes as routes

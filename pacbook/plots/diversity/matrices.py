@@ -64,7 +64,7 @@ def similarities(
     Example:
         >>> figure = pb.plots.diversity.similarities({"mine": pb.tvs([[0, 1, 2], [0, 3, 2]])})
     """
-    figure, cells = multiples(len(results), 3 if len(results) in (5, 6) else 4, 0.85, None, 0.7)
+    figure, cells = multiples(len(results), 3 if len(results) in (5, 6) else 4, 0.85, 0.7)
     for ax, (name, result) in zip(cells, results.items(), strict=True):
         score = (result.result if isinstance(result, Modes) else result).score
         _matrix(result, (orders or {}).get(name), label, ax)
