@@ -8,6 +8,8 @@ import numpy as np
 
 from pacbook.io.formats import Source
 from pacbook.io.log import Log
+from pacbook.io.minari import MinariDataset
+from pacbook.io.reading import as_episodes_or_log
 from pacbook.io.states import find_states
 from pacbook.io.table import Table
 from pacbook.io.vocabulary import Columns
@@ -16,10 +18,13 @@ from pacbook.irl.model.walks import check_walk, direct_chances
 from pacbook.irl.model.world import World
 
 _UNKNOWN = -1
+_NO_ACTION = {"-1", "-1.0", "-", "none"}  # what logs write beside a final state
 
 
 def read_demonstrations(
-    source: Source, world: World | Mapping[str, World], columns: Columns | None = None
+    source: Source | MinariDataset,
+    world: World | Mapping[str, World],
+    columns: Columns | None = None,
 ) -> list[Demonstration]:
     """Read observed choices from any log that `pb.read_trajectories` reads, by the same names.
 
@@ -28,7 +33,7 @@ def read_demonstrations(
     and may hold states alone. The rows of a log without episodes are independent choices.
 
     Args:
-        source: A file, a folder, a DataFrame or a dict of arrays.
+        source: A file, a folder, a DataFrame, a dict of arrays or a Minari dataset.
         world: The world, or a dict of worlds by the names in a `map` column.
         columns: Your own names or positions, as in `{"state": "room", "action": "door"}`.
             `{"episode": None}` takes the rows as independent choices.
@@ -42,47 +47,25 @@ def read_demonstrations(
         >>> pb.irl.read_demonstrations(log, world)
         [Demonstration(2 steps: D7 DOWN, C7 LEFT)]
     """
-    log = Log(source, columns)
+    read = as_episodes_or_log(source, columns)
+    log = read if isinstance(read, Log) else Log(read.to_frame(), None)
     table, action = log.table, log.roles["action"]
     state, following = find_states(log, labels_first=True)
-    if not (
-        action or following or log.has_episodes or log.roles["step"] or "episode" in log.chosen
-    ):
+    ordered = log.has_episodes or log.roles["step"] or "episode" in log.chosen
+    if not (action or following or ordered):
         cause = "no action column, nor episodes or steps to make a walk of the states"
         raise log.refuse(cause, {"action": "..."}, {"episode": "..."})
     worlds, homes = _worlds(log, world)
-
-    def numbered(
-        names: list[str], rows: np.ndarray, index: Callable[[World, Any], int]
-    ) -> np.ndarray:
-        numbers = np.full(len(table), _UNKNOWN)
-        for number, home in enumerate(worlds):
-            here = rows & (homes == number)
-            numbers[here] = _indices(table, here, names, partial(index, home))
-        return numbers
-
-    def state_index(home: World, label: Any) -> int:
-        return home.state_index(label)
-
-    states = numbered(state, np.ones(len(table), dtype=bool), state_index)
+    number_states = partial(_numbered, table, [home.state_index for home in worlds], homes)
+    states = number_states(state, np.ones(len(table), dtype=bool))
     landings, actions = np.full((2, len(table)), _UNKNOWN)
     if following:
-        landings = numbered(following, table.present(following[0]), state_index)
+        landings = number_states(following, table.present(following[0]))
     elif log.has_episodes or not action:
         landings[log.before] = states[log.after]
-    choosing = landings != _UNKNOWN
     if action:
-        given = table.present(action[0])
-        actions = numbered(action, given, lambda home, label: home.action_index(label))
-        if not given.all():  # final states have no action: every episode's, or none
-            whole = (
-                log.acting(action[0])
-                | given[log.first if log.arriving(action[0]) else log.last].any()
-            )
-            table.require(given | ~whole, action[0], "is missing")
-        if log.arriving(action[0]):
-            actions[log.before], actions[log.last] = actions[log.after], _UNKNOWN
-        choosing = actions != _UNKNOWN
+        actions = _actions(log, worlds, homes)
+    choosing = (actions if action else landings) != _UNKNOWN
     for number, home in enumerate(worlds):
         rows = log.order[(choosing & (homes == number))[log.order]]
         _check(log, home, rows, states[rows], actions[rows] if action else None, landings[rows])
@@ -98,6 +81,21 @@ def read_demonstrations(
     if not found:
         raise ValueError(f"{table.source}: no row has an action, or a state after it")
     return found
+
+
+def _actions(log: Log, worlds: list[World], homes: np.ndarray) -> np.ndarray:
+    """The action taken in each row's state. Final states have none, if all agree."""
+    table, names = log.table, log.roles["action"]
+    given, arriving = table.present(names[0]), log.arriving(names[0])
+    ends = log.first if arriving else log.last
+    blanks = _NO_ACTION - {name.lower() for home in worlds for name in home.action_names}
+    if log.has_episodes and set(np.strings.lower(table.text(names[0])[ends])) <= blanks:
+        given[ends] = False
+    table.require(given | (log.mask(ends) & ~given[ends].any()), names[0], "is missing")
+    actions = _numbered(table, [home.action_index for home in worlds], homes, names, given)
+    if arriving:
+        actions[log.before], actions[log.last] = actions[log.after], _UNKNOWN
+    return actions
 
 
 def _check(
@@ -144,25 +142,30 @@ def _worlds(log: Log, world: World | Mapping[str, World]) -> tuple[list[World], 
     return [worlds[name] for name in names], homes
 
 
-def _indices(
-    table: Table, chosen: np.ndarray, names: list[str], index: Callable[[Any], int]
+def _numbered(
+    table: Table,
+    indexers: list[Callable[[Any], int]],
+    homes: np.ndarray,
+    names: list[str],
+    chosen: np.ndarray,
 ) -> np.ndarray:
-    """`index` of the chosen rows' values, called once for each distinct one."""
+    """The chosen rows' values as numbers of their own worlds, each distinct one looked up once."""
     # Labels and names may stand among numbers, and a cell is never the number of a state.
-    mixed = len(names) == 1 and not table.holds_vectors(names[0])
-    if mixed and (names == ["cell"] or table.has_words(names[0])):
+    single = len(names) == 1 and not table.holds_vectors(names[0])
+    if single and (names == ["cell"] or table.has_words(names[0])):
         table.require(table.present(names[0]) | ~chosen, names[0], "is missing")
-        labels = table.text(names[0])[chosen]
+        values = table.text(names[0])[:, None]
     else:
-        labels = table.values(names, chosen)[chosen]
-    values = labels[:, 0] if labels.shape[1:] == (1,) else labels
-    distinct, firsts, codes = np.unique(values, axis=0, return_index=True, return_inverse=True)
-    found = np.zeros(len(distinct), dtype=np.int64)
-    for place in np.argsort(firsts):
-        value = distinct[place].tolist()
-        try:
-            found[place] = index(tuple(value) if isinstance(value, list) else value)
-        except ValueError as error:
-            row = np.flatnonzero(chosen)[firsts[place]]
-            raise ValueError(f"{table.place(row)}: {error}") from None
-    return found[codes.ravel()]
+        values = table.values(names, chosen).reshape(len(table), -1)
+    numbers = np.full(len(table), _UNKNOWN)
+    for home, index in enumerate(indexers):
+        rows = np.flatnonzero(chosen & (homes == home))
+        _, firsts, codes = np.unique(values[rows], axis=0, return_index=True, return_inverse=True)
+        for row in np.sort(rows[firsts]):
+            value = values[row].tolist()
+            try:
+                numbers[row] = index(tuple(value) if len(value) > 1 else value[0])
+            except ValueError as error:
+                raise ValueError(f"{table.place(row)}: {error}") from None
+        numbers[rows] = numbers[rows[firsts]][codes.ravel()]
+    return numbers

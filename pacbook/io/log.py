@@ -31,7 +31,7 @@ class Log:
         self.table = table = read_table(source, chosen)
         if not len(table):
             raise ValueError(
-                f"{table.source}: no trajectories and no demonstrations, only a header"
+                f"{table.source}: no trajectories and no demonstrations: it has no rows"
             )
         self.header = [
             name for name, cells in table.columns.items() if cells.null_count < len(table)
@@ -45,12 +45,7 @@ class Log:
         for name in roles["agent"] + roles["episode"] + roles["map"] + roles["saved_order"]:
             table.require(table.present(name), name, "is missing")
 
-        self.timed = any(name in (t, t + "s") for name in roles["step"] for t in TIMES)
-        self.steps, certain = np.arange(len(table), dtype=float), True
-        for name in roles["step"]:
-            self.clock = not table.is_numeric(name) and not table.holds_vectors(name)
-            self.timed |= self.clock
-            self.steps, certain = table.seconds(name) if self.clock else (table.numbers(name), True)
+        certain = self._read_steps()
         self._ranks: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         free = vocabulary.unclaimed(self.header, roles)
         separators = roles["training_run"] + roles["map"] + [n for n in SEPARATORS if n in free]
@@ -138,6 +133,16 @@ class Log:
         written = (json.dumps(self._given | dict(option), ensure_ascii=False) for option in options)
         advice = " or ".join(f"columns={option}" for option in written)
         return ValueError(f"{place}: {cause}. Pass " + re.sub(r": null\b", ": None", advice))
+
+    def _read_steps(self) -> bool:
+        """Set each row's step, and say whether it could be read in only one way."""
+        table, certain = self.table, True
+        self.steps, self.timed, self.clock = np.arange(len(table), dtype=float), False, False
+        for name in self.roles["step"]:
+            self.clock = not table.is_numeric(name) and not table.holds_vectors(name)
+            self.timed = self.clock or name in TIMES or name.removesuffix("s") in TIMES
+            self.steps, certain = table.seconds(name) if self.clock else (table.numbers(name), True)
+        return certain
 
     def _number_episodes(self, separators: list[str]) -> None:
         """With no episode column, cut the rows where the steps start again, or else at flags."""

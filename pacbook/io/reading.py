@@ -45,6 +45,14 @@ def read_trajectories(
         >>> runs.coordinates, runs.lengths.tolist()
         (('px', 'py'), [1, 1])
     """
+    found = as_episodes_or_log(source, columns)
+    return _from_log(found) if isinstance(found, Log) else found
+
+
+def as_episodes_or_log(
+    source: Source | MinariDataset, columns: Columns | None
+) -> Trajectories | Log:
+    """Some sources hold whole episodes. All others are tables."""
     if isinstance(source, MinariDataset):
         return read_minari(source, columns or {})
     if isinstance(source, str | os.PathLike):
@@ -56,7 +64,7 @@ def read_trajectories(
             return Trajectories(**fields, **details)
         if path.suffix.lower() == ".npy" and (runs := _padded(path, columns)):
             return runs
-    return _from_log(Log(source, columns))
+    return Log(source, columns)
 
 
 def _padded(path: Path, columns: Columns | None) -> Trajectories | None:

@@ -187,9 +187,11 @@ class Table:
         return 2 * numeric.true_count >= len(column)
 
     def has_words(self, name: str) -> bool:
-        """Whether a column has text that starts with a letter."""
+        """Whether a column has text that is no number."""
         column = self.columns[name]
-        return pa.types.is_string(column.type) and bool(_matches(column.unique(), r"^\pL").any())
+        return pa.types.is_string(column.type) and bool(
+            _matches(column.unique(), r"^\pL|^-$").any()
+        )
 
     def numbers(self, name: str, *, gaps: bool = False, finite: bool = True) -> np.ndarray:
         """A column of floats. With `gaps`, a missing value is NaN instead of an error."""

@@ -125,13 +125,14 @@ def test_rows_without_episodes_are_independent_choices(read):
     "text",
     [
         "traj_id,obs,act\n0,51,2\n0,50,1\n0,42,",
+        "traj_id,obs,act\n0,51,2\n0,50,1\n0,42,-1",
         "traj_id,obs,act\n0,51,\n0,50,2\n0,42,1",
         "obs,action,next_obs,done\n51,2,50,0\n50,1,42,1",
-        "X,episode,px,py,action\n1,0,6,3,DOWN\n2,0,6,2,LEFT\n3,0,5,2,NA",
+        "X,episode,x,y,action\n1,0,6,3,DOWN\n2,0,6,2,LEFT\n3,0,5,2,NA",
     ],
 )
 def test_any_log_of_trajectories_is_one_of_demonstrations(text, read):
-    (demo,) = read(text.replace("X,", "index,"))
+    (demo,) = read(text)
     assert (list(demo), demo.next_states.tolist()) == (PAIRS[0], [50, 42])
 
 

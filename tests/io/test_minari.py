@@ -40,6 +40,13 @@ def test_by_id_folder_or_object(env_id, tmp_path):
         assert found.wins is None
 
 
+def test_as_demonstrations():
+    env = gym.make("FrozenLake-v1")
+    runs, _ = record(env, "lake-v0")
+    demos = pb.irl.read_demonstrations("lake-v0", pb.irl.toy_text_world(env, np.eye(16)))
+    assert [demo.actions.tolist() for demo in demos] == [a.tolist() for a in runs.actions]
+
+
 def test_states_and_success_from_infos():
     def infos(runs, row):
         states = runs.states[row]

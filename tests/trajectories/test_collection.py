@@ -48,6 +48,11 @@ def test_conditions_and_training_runs_are_kept():
     }
 
 
+def test_labels_of_both_kinds_are_joined_as_text():
+    parts = [Trajectories([[0]], conditions=pd.Series([label], dtype=object)) for label in (7, "a")]
+    assert Trajectories.join(parts).conditions.tolist() == ["7", "a"]
+
+
 def test_a_state_with_several_axes_is_flattened():
     grids = np.arange(24).reshape(2, 2, 3, 2)
     assert [s.tolist() for s in as_trajectories(grids)] == grids.reshape(2, 2, 6).tolist()
