@@ -144,3 +144,11 @@ def test_saved_trajectories_are_demonstrations(tmp_path):
         runs.save(tmp_path / name)
         demos = irl.read_demonstrations(tmp_path / name, lake)
         assert [demo.next_states.tolist() for demo in demos] == [s[1:].tolist() for s in runs]
+
+
+def test_a_walk_of_states_alone_leaves_out_its_restarts(read):
+    (demo,) = read("episode,cell\n0,C1\n0,B1\n0,A1\n0,B1\n0,H8\n0,H7")
+    assert [state for state, _ in demo] == ["C1", "B1", "H8"]
+    assert [demo.world.state_label(state) for state in demo.next_states] == ["B1", "A1", "H7"]
+    with pytest.raises(ValueError, match="line 2: the walk cannot lead from D7 to H1"):
+        read("episode,cell\n0,D7\n0,H1")
