@@ -227,7 +227,9 @@ routes = table["route score at n"].dropna()
 def widest_gap(quality: str) -> tuple[float, str, str]:
     """Of two agents that are level in this quality, the most by which one's routes are more."""
     low, high = table[f"{quality} low"], table[f"{quality} high"]
-    level = [(a, b) for a, b in permutations(routes.index, 2) if low[a] <= high[b] and low[b] <= high[a]]
+    level = [
+        (a, b) for a, b in permutations(routes.index, 2) if low[a] <= high[b] and low[b] <= high[a]
+    ]
     return max([(routes[a] / routes[b], a, b) for a, b in level], default=(1, focus, focus))
 
 
@@ -302,7 +304,9 @@ book.table(simpler, "coverage_entropy")
 
 # %%
 book.figure(plots.occupancy(kept[focus], reach.walls), "occupancy_heatmap", f"Where {focus} goes")
-book.figure(plots.overlay(kept[focus], reach.walls), "trajectory_overlay", f"When {focus} goes there")
+book.figure(
+    plots.overlay(kept[focus], reach.walls), "trajectory_overlay", f"When {focus} goes there"
+)
 
 # %% [markdown]
 # ## Can we buy diversity with noise?
@@ -473,5 +477,7 @@ kinds = np.array([0] * 9 + [1])
 pair = [game, game.repeat(2, axis=0)]
 alone = pb.rollout(gym.make("pacbook/Pacman-v0", layout=maze, ghosts=0), heuristic, 32, seed)
 print(f"1. nine to one: {pb.vendi_score(kinds[:, None] == kinds):.2f}")
-print(f"2. TVS {pb.tvs(pair, reach).score:.2f}, route score {pb.route_score(pair, reach).score:.2f}")
+print(
+    f"2. TVS {pb.tvs(pair, reach).score:.2f}, route score {pb.route_score(pair, reach).score:.2f}"
+)
 print(f"3. the heuristic without ghosts: {pb.tvs(alone, reach).score:.2f}")

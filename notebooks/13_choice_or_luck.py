@@ -85,7 +85,9 @@ reach = pb.time_to_reach(env)
 
 def trained(method: str, training_seed: int = 0) -> pb.agents.Agent:
     brief = training_episodes is not None and method in pb.agents.LEARNERS
-    return pb.train(method, env, training_seed, **({"episodes": training_episodes} if brief else {}))
+    return pb.train(
+        method, env, training_seed, **({"episodes": training_episodes} if brief else {})
+    )
 
 
 def replayed(world: gym.Env, agent: Callable | pb.agents.Agent) -> pb.Trajectories:
@@ -109,7 +111,9 @@ book.table(table[["win rate", "route score", "choice", "choice low", "choice hig
 # for such an agent and for the Wanderer.
 
 # %%
-twice = {f"{a}, repeat {i + 1}": runs[a].states[i] for a in ("Expectimax", "Wanderer") for i in (0, 1)}
+twice = {
+    f"{a}, repeat {i + 1}": runs[a].states[i] for a in ("Expectimax", "Wanderer") for i in (0, 1)
+}
 same = [np.array_equal(*runs[a].states[:2]) for a in ("Expectimax", "Wanderer")]
 parts = (same == [True, False], "With the same luck, only the Wanderer goes another way")
 book.figure(plots.routes(twice, reach.walls), "repeats", "One condition, twice", finding=parts)
@@ -205,7 +209,10 @@ def best_moves(lake: gym.Env) -> list[np.ndarray]:
     """The optimal actions in each state, ties included."""
     model, values = lake.unwrapped.P, np.zeros(lake.observation_space.n)
     for _ in range(200):
-        q = [[sum(p * (r + 0.95 * values[s]) for p, s, r, _ in ends) for ends in actions.values()] for actions in model.values()]
+        q = [
+            [sum(p * (r + 0.95 * values[s]) for p, s, r, _ in ends) for ends in actions.values()]
+            for actions in model.values()
+        ]
         values = np.max(q, axis=1)
     return [np.flatnonzero(row >= row.max() - 1e-9) for row in np.array(q)]
 
@@ -234,16 +241,16 @@ book.table(ice[["route score", "choice", "choice low", "choice high"]], "lake")
 # ## The seed's diversity
 #
 # A paper trains each method several times. It is tempting to put all those episodes in one heap and
-# score that. To see what goes wrong, we let plain Q-learning loose on a larger, firm lake, where
-# there are many equally short ways across.
+# score that. To see what goes wrong, we let plain Q-learning loose on a firm lake with four holes,
+# which leave six equally short ways across.
 
 
 # %%
 def q_learning(lake: gym.Env, training_seed: int) -> Callable[[int], int]:
-    """Learn until the goal has been reached 300 times, and return the greedy policy."""
+    """Learn until the goal has been reached 100 times, and return the greedy policy."""
     dice, model = np.random.default_rng(training_seed), lake.unwrapped.P
     q, state, wins = np.zeros((len(model), 4)), 0, 0
-    while wins < 300:
+    while wins < 100:
         explores = dice.random() < 0.1 or not q[state].any()
         action = dice.integers(4) if explores else q[state].argmax()
         ((_, after, reward, over),) = model[state][action]
@@ -257,7 +264,7 @@ def q_learning(lake: gym.Env, training_seed: int) -> Callable[[int], int]:
 # gives their mean. The score of the heap stands beside it, as `pooled`.
 
 # %%
-wide = gym.make("FrozenLake-v1", map_name="8x8", is_slippery=False)
+wide = gym.make("FrozenLake-v1", desc=["SFFFF", "FHFHF", "FFFFF", "FHFHF", "FFFFG"], is_slippery=False)
 learned = [pb.rollout(wide, q_learning(wide, run), 32) for run in range(training_runs)]
 book.needs(training_runs > 1, "Pooling needs two training runs or more.")
 heap = pb.compare({"Q-learning": learned}, wide)
@@ -266,8 +273,11 @@ book.table(heap[["training runs", "route score", "route score pooled"]], "pooled
 
 # %%
 holes = wide.unwrapped.desc[::-1].T == b"H"
-ways = {f"seed {i}": np.c_[r.states[0] % 8, 7 - r.states[0] // 8] for i, r in enumerate(learned)}
-finding = (within < 1.01 and pooled > 1.3, "Each run knows one way, and the heap seems to know more")
+ways = {f"seed {i}": np.c_[r.states[0] % 5, 4 - r.states[0] // 5] for i, r in enumerate(learned)}
+finding = (
+    within < 1.01 and pooled > 1.3,
+    "Each run knows one way, and the heap seems to know more",
+)
 book.figure(plots.routes(ways, holes, columns=6), "seeds", "Each run's route", finding=finding)
 
 # %% [markdown]
@@ -281,7 +291,8 @@ book.figure(plots.routes(ways, holes, columns=6), "seeds", "Each run's route", f
 book.needs(training_runs >= 3 and conditions >= 2, "The test needs three training runs or more.")
 methods = {
     pb.agents.LABELS[method]: [
-        pb.rollout(env, trained(method, run), 4 * conditions, seed + run) for run in range(training_runs)
+        pb.rollout(env, trained(method, run), 4 * conditions, seed + run)
+        for run in range(training_runs)
     ]
     for method in ("q_learning", "sarsa")
 }
