@@ -4,20 +4,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from pacbook.checks import whole, within
+from pacbook.checks import whole
 from pacbook.irl.asking.interviews import Interview, Person, joined
-from pacbook.irl.asking.lotteries import MAX_CONFIDENCE, MAX_ERROR
-from pacbook.irl.asking.preferences import Comparison, Preferences, from_comparisons
-from pacbook.irl.model.demonstrations import Demonstration, as_demonstrations
+from pacbook.irl.asking.lotteries import check_guarantee
+from pacbook.irl.asking.preferences import Preferences, Statement, from_statements
+from pacbook.irl.model.demonstrations import Demonstration, Demonstrations, as_demonstrations
 from pacbook.irl.model.gridworld import ACTIONS, FEATURES, GridWorld
 from pacbook.irl.model.tutor import Tutor
 from pacbook.irl.model.world import World
 from pacbook.mdp import MDP
 from pacbook.progress import progress
+from pacbook.seeds import Seed
 
 MAX_FORKS = 2000
 
@@ -30,7 +30,16 @@ class CorridorMap(GridWorld):
 
     Every two features meet at `rounds` forks. So does a block of each feature with a bare way
     round it. The road is one-way, or the tutor would stop for ever on the best cell that it found.
-    `forks` maps each fork's state to the features above and below it, by number or None.
+
+    Args:
+        feature_names: the features to compare.
+        rounds: how often each pair meets.
+
+    Attributes:
+        forks: for each fork's state, the features above and below it, by number or None.
+
+    >>> len(pb.irl.asking.CorridorMap(["mud", "water"], rounds=2).forks)
+    6
     """
 
     def __init__(self, feature_names: Sequence[str] = FEATURES, rounds: int = 2) -> None:
@@ -73,7 +82,7 @@ class CorridorMap(GridWorld):
         """The features as `[x, y, feature]`."""
         return self.features.max(axis=1).reshape(*self.shape, -1)
 
-    def preferences(self, demonstration: Any) -> Preferences:
+    def preferences(self, demonstration: Demonstrations) -> Preferences:
         """One feature is at least as good as another if the tutor took it at all their forks.
 
         A pair with a fork that the demonstration did not reach states nothing.
@@ -84,18 +93,27 @@ class CorridorMap(GridWorld):
                 raise ValueError("a demonstration was given on another map")
             for state, action in zip(item.states.tolist(), item.actions.tolist(), strict=True):
                 taken.get(state, set()).add(action)
-        choices: dict[frozenset[int | None], set[Comparison | None]] = {}
+        choices: dict[frozenset[int | None], set[Statement | None]] = {}
         for state, (above, below) in self.forks.items():
-            said: dict[int, Comparison] = {_UP: (above, ">=", below), _DOWN: (below, ">=", above)}
+            said: dict[int, Statement] = {_UP: (above, ">=", below), _DOWN: (below, ">=", above)}
             votes = choices.setdefault(frozenset((above, below)), set())
             votes.update([said[action] for action in taken[state]] or [None])
         unanimous = [votes.pop() for votes in choices.values() if len(votes) == 1]
-        return from_comparisons(self.feature_names, filter(None, unanimous))
+        return from_statements(self.feature_names, filter(None, unanimous))
 
 
 @dataclass(frozen=True, eq=False)
 class CorridorWalk:
-    """The tutor's one walk along a `CorridorMap`, and the preferences that follow."""
+    """The tutor's one walk along a `CorridorMap`, and the preferences that follow.
+
+    Attributes:
+        demonstration: the walk. Its `.world` is the map.
+        preferences: what the tutor chose alike in every round.
+
+    >>> tutor = pb.irl.Tutor(pb.irl.GridWorld.load("default"), [1, -1, -0.2, -0.4, -0.6], error=0)
+    >>> len(pb.irl.asking.ask_corridors(tutor).preferences)
+    15
+    """
 
     demonstration: Demonstration
     preferences: Preferences
@@ -105,15 +123,27 @@ class CorridorWalk:
 
 
 def ask_corridors(
-    tutor: Tutor | Person, *, confidence: float = 0.95, error: float = 0.05, seed: Any = 0
+    tutor: Tutor | Person, *, confidence: float = 0.95, error: float = 0.05, seed: Seed = 0
 ) -> CorridorWalk:
     """Watch the tutor walk a `CorridorMap` once.
 
     A false preference needs a mistake in every round. The map has enough rounds for all the
     preferences to hold with probability `confidence`, if the tutor errs at most at rate `error`.
+
+    Args:
+        tutor: who is asked.
+        confidence: the least chance that all the preferences hold.
+        error: the largest error rate that the tutor may have.
+        seed: the seed of a `Tutor`'s choices.
+
+    Returns:
+        The walk, and the preferences that it shows.
+
+    >>> me = pb.irl.Tutor(pb.irl.GridWorld.parse("features: m mud\\n@ m"), [-1], error=0)
+    >>> pb.irl.asking.ask_corridors(me).preferences
+    0 ≥ mud
     """
-    within("confidence", confidence, 0.5, MAX_CONFIDENCE)
-    within("error", error, 0, MAX_ERROR)
+    check_guarantee(confidence, error)
     interview = Interview(tutor, seed)
     pairs = math.comb(len(interview.feature_names) + 1, 2)
     rounds = math.ceil(math.log((1 - confidence) / pairs, error)) if error else 1

@@ -1,17 +1,18 @@
 """Inverse RL as a linear program (Ng and Russell, 2000), with slack for the tutor's mistakes."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 from scipy.special import xlogy
 
+from pacbook.checks import limit
+from pacbook.irl import log_likelihood
+from pacbook.irl.asking.every_cell import count_actions
 from pacbook.irl.asking.preferences import Preferences
-from pacbook.irl.asking.votes import count_actions
-from pacbook.irl.inference.evidence import log_likelihood
-from pacbook.irl.model.demonstrations import Worlds, as_demonstrations
+from pacbook.irl.model.demonstrations import Demonstrations, Worlds, as_demonstrations
 from pacbook.irl.model.likelihoods import EpsilonGreedy
 from pacbook.irl.model.world import World
 from pacbook.mdp import greedy, optimal_actions
@@ -40,6 +41,10 @@ class LinearFit:
         mistakes: how many observed actions are not optimal for them.
         observations: how many were observed.
         preferences: the constraints of the other actions.
+
+    >>> world = pb.irl.GridWorld.parse("features: a apple, b ball\\na! @ b!")
+    >>> pb.irl.asking.linear_program(world, [("A2", "LEFT")] * 3 + [("A2", "RIGHT")]).mistakes
+    1
     """
 
     weights: np.ndarray
@@ -64,7 +69,7 @@ class _Attempt(NamedTuple):
     fit: float
 
 
-def linear_program(world: Worlds, demonstrations: Any) -> LinearFit:
+def linear_program(world: Worlds, demonstrations: Demonstrations) -> LinearFit:
     """The weights under which the observed actions beat the others, with the least slack.
 
     Under a policy, Q(s, a) = w . mu(s, a), with mu its successor features. So choosing a says that
@@ -75,19 +80,27 @@ def linear_program(world: Worlds, demonstrations: Any) -> LinearFit:
 
     The constraints that it returns are loosened where they are in doubt: for a choice that was
     seldom seen, one whose worth depends on unseen states, and one that has other explanations.
+
+    Args:
+        world: the world of demonstrations that are lists of pairs, or None.
+        demonstrations: one or several, with their actions.
+
+    Returns:
+        One reward that fits, and the constraints.
+
+    >>> world = pb.irl.GridWorld.parse("features: a apple, b ball\\na! @ b!")
+    >>> fit = pb.irl.asking.linear_program(world, [("A2", "LEFT")])
+    >>> bool(fit.weights[0] > fit.weights[1])
+    True
     """
     found = as_demonstrations(world, demonstrations)
     counts = count_actions(found)
     size = sum(int((seen > 0).sum(1) @ (w.mdp.legal.sum(1) - 1)) for w, seen in counts.items())
-    if size > MAX_COMPARISONS:
-        raise ValueError(
-            f"the choices make {size:,} comparisons, past the limit of {MAX_COMPARISONS:,}; "
-            "use policy_walk"
-        )
+    limit("comparisons of a choice with another action", size, MAX_COMPARISONS, "use infer")
     # Squaring gives the guesses weights of very different sizes, as real rewards have.
     guesses = np.random.default_rng(0).uniform(-1, 1, (_GUESSES, len(found[0].world.feature_names)))
     guesses *= np.abs(guesses) / (guesses**2).max(axis=1, keepdims=True)
-    fits = log_likelihood(None, guesses, found, _MODEL).round(6)
+    fits = np.round(log_likelihood(None, guesses, found, _MODEL), 6)
     guess = _judge(guesses[fits.argmax()], counts)
     tutor = _totals(guess.policies)
     rivals, attempts = [tutor], []

@@ -5,26 +5,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pacbook.checks import within
-from pacbook.irl.asking.estimates import Estimate, estimate_error, estimate_slip
 from pacbook.irl.asking.interviews import Interview, Person, joined
-from pacbook.irl.asking.preferences import Comparison, Preferences, from_comparisons
+from pacbook.irl.asking.preferences import Preferences, Statement, from_statements
+from pacbook.irl.asking.rates import Estimate, estimate_error, estimate_slip
 from pacbook.irl.model.demonstrations import Demonstration
 from pacbook.irl.model.gridworld import FEATURES, GridWorld
 from pacbook.irl.model.likelihoods import EpsilonGreedy
 from pacbook.irl.model.tutor import Tutor
 from pacbook.progress import progress
+from pacbook.seeds import Seed
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_SLIP = 0.24  # at 0.25 a move is as likely to slip as to succeed, and every choice is the same
-MAX_ERROR = 0.4
-MAX_CONFIDENCE = 0.999999
 MAX_REPEATS = 10_000
 
 _VERDICTS = (1, 0, -1)  # the first is better, they tie, the second is better
@@ -38,10 +36,21 @@ def lottery_map(
     feature_names: Sequence[str] = FEATURES,
     slip: float = 0.1,
 ) -> GridWorld:
-    """A start between two terminal cells: `first` on the left, `second` or nothing on the right.
+    """A map on which one step chooses between two terminal cells.
 
-    A tutor that dislikes both may stall by moving up or down. The `forced` map leaves no such
-    way out: `first` is left and right, and `second` is above and below.
+    Args:
+        first: the feature on the left.
+        second: the feature on the right, or None for bare ground.
+        forced: whether to leave no way out. A tutor that dislikes both may otherwise stall by
+            moving up or down. `first` is then left and right, and `second` above and below.
+        feature_names: all the tutor's features.
+        slip: the chance of slipping to each side.
+
+    Returns:
+        The map, with its start in the middle.
+
+    >>> pb.irl.asking.lottery_map("mud", "bomb", forced=True).shape
+    (3, 3)
     """
     for name in (first, second):
         if name is not None and name not in feature_names:
@@ -71,8 +80,16 @@ class Question:
 class Ranking:
     """The signs and the order of the weights.
 
-    `levels` has a whole number for each feature, with its weight's sign. Levels are in the order
-    of the weights, and equal where those tie.
+    Attributes:
+        feature_names: what was ranked.
+        levels: a whole number for each feature, with its weight's sign. Levels are in the order
+            of the weights, and equal where those tie.
+        questions: each map, with its answers and their verdict.
+        confidence: the least chance that all of it is right.
+
+    >>> tutor = pb.irl.Tutor(pb.irl.GridWorld.load("default"), [1, -1, -0.2, -0.4, -0.6], error=0)
+    >>> print(str(pb.irl.asking.ask_lotteries(tutor)).splitlines()[0])
+    treasure > 0 > mud > water > mountain > bomb
     """
 
     feature_names: tuple[str, ...]
@@ -103,7 +120,7 @@ class Ranking:
     @property
     def preferences(self) -> Preferences:
         """The ranking as constraints on the weights."""
-        return from_comparisons(self.feature_names, self._chain())
+        return from_statements(self.feature_names, self._chain())
 
     def table(self) -> "pd.DataFrame":
         """A row for each question: how often each action was taken, and the verdict."""
@@ -127,7 +144,7 @@ class Ranking:
             f"{100 * self.confidence:g}% confidence\nslip {self.slip}\ntutor error {self.error}"
         )
 
-    def _chain(self) -> list[Comparison]:
+    def _chain(self) -> list[Statement]:
         levels: dict[int | None, int] = {None: 0}
         levels.update(enumerate(self.levels.tolist()))
         order = sorted(levels, key=lambda item: -levels[item])
@@ -140,7 +157,7 @@ def ask_lotteries(
     confidence: float = 0.95,
     error: float = 0.05,
     slip: float = 0.1,
-    seed: Any = 0,
+    seed: Seed = 0,
 ) -> Ranking:
     """Find each feature's sign, and then sort those of one sign by binary insertion.
 
@@ -154,10 +171,16 @@ def ask_lotteries(
             If the answers show that it is too small, a warning says so.
         slip: the chance of slipping to each side on the lottery maps.
         seed: the seed of a `Tutor`'s choices and of the slips.
+
+    Returns:
+        The ranking, with estimates of the slip and of the tutor's error rate.
+
+    >>> tutor = pb.irl.Tutor(pb.irl.GridWorld.load("default"), [1, -1, -0.2, -0.4, -0.6], error=0)
+    >>> pb.irl.asking.ask_lotteries(tutor).levels
+    array([ 1, -4, -1, -2, -3])
     """
-    within("confidence", confidence, 0.5, MAX_CONFIDENCE)
-    within("error", error, 0, MAX_ERROR)
-    within("slip", slip, 0, MAX_SLIP)
+    check_guarantee(confidence, error)
+    within("slip", slip, 0, 0.24)  # at 0.25 every move is the same lottery
     interview = Interview(tutor, seed)
     names = interview.feature_names
     most_questions = len(names) + sum(known.bit_length() for known in range(len(names)))
@@ -193,6 +216,12 @@ def ask_lotteries(
     return ranking
 
 
+def check_guarantee(confidence: float, error: float) -> None:
+    """Near certainty, or near a tutor that errs half the time, no number of repeats would do."""
+    within("confidence", confidence, 0.5, 0.999999)
+    within("error", error, 0, 0.4)
+
+
 @lru_cache(maxsize=256)
 def _design(
     names: tuple[str, ...], first: str, second: str | None, sign: int, slip: float, error: float
@@ -208,9 +237,9 @@ def _repeat(
     interview: Interview, world: GridWorld, chances: np.ndarray, odds: float
 ) -> tuple[Demonstration, int]:
     """Wald's sequential test, between three verdicts."""
-    answers, belief = [], np.ones(len(chances))
+    answers, belief, middle = [], np.ones(len(chances)), np.flatnonzero(~world.mdp.terminal)
     for _ in range(MAX_REPEATS):
-        answers.append(interview.ask(world, [world.start]))
+        answers.append(interview.ask(world, middle))
         belief = belief * chances[:, answers[-1].actions[0]]
         if not belief.any():
             raise ValueError("the tutor made a mistake, but error is 0: allow it some")

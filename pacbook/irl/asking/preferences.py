@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pacbook.irl.model.priors import SLACK, Prior, Uniform
 
 Relation = Literal[">", ">=", "="]
-Comparison = tuple[int | None, Relation, int | None]  # features by number; None is bare ground
+Statement = tuple[int | None, Relation, int | None]  # features by number; None is bare ground
 
 _STRICT = 1e-6  # far below any lattice step, and far above the prior's slack
 _SHOWN = 20
@@ -18,13 +18,23 @@ _SHOWN = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Preferences:
-    """The weights with `matrix @ w >= at_least`. `a & b` holds the constraints of both."""
+    """The weights with `matrix @ w >= at_least`. `a & b` holds the constraints of both.
+
+    Attributes:
+        feature_names: what the columns stand for.
+        matrix: a row for each constraint.
+        at_least: a bound for each constraint.
+
+    >>> wary = pb.irl.asking.Preferences(("mud", "bomb"), np.array([[1, -1]]), np.zeros(1))
+    >>> wary, wary.allows([-0.2, -1])
+    (mud ≥ bomb, True)
+    """
 
     feature_names: tuple[str, ...]
     matrix: np.ndarray
     at_least: np.ndarray
 
-    def allows(self, weights: ArrayLike) -> Any:
+    def allows(self, weights: ArrayLike) -> bool | np.ndarray:
         """Whether one weight vector, or each of many, meets every constraint."""
         array = np.asarray(weights, dtype=float)
         if array.shape[-1:] != (len(self.feature_names),):
@@ -33,7 +43,7 @@ class Preferences:
         return met if met.ndim else bool(met)
 
     def restrict(self, prior: Prior = Uniform()) -> Prior:  # noqa: B008
-        """`prior`, kept to the weights that are allowed, for `policy_walk`."""
+        """`prior`, kept to the weights that are allowed, for `infer` and `policy_walk`."""
         return prior.restricted(self.matrix, self.at_least)
 
     def __and__(self, other: "Preferences") -> "Preferences":
@@ -63,10 +73,10 @@ class Preferences:
         return f"{side(row, -float(bound))} {relation} {side(-row, float(bound))}"
 
 
-def from_comparisons(names: Sequence[str], comparisons: Iterable[Comparison]) -> Preferences:
+def from_statements(names: Sequence[str], statements: Iterable[Statement]) -> Preferences:
     """The constraints of statements such as `(2, ">", None)`: the third weight is positive."""
     rows, bounds = [], []
-    for first, relation, second in comparisons:
+    for first, relation, second in statements:
         row = (np.arange(len(names)) == first) * 1.0 - (np.arange(len(names)) == second)
         rows += [row, -row] if relation == "=" else [row]
         bounds += [0.0, 0.0] if relation == "=" else [_STRICT * (relation == ">")]

@@ -5,17 +5,22 @@ import pytest
 from scipy import stats
 
 from pacbook.irl import (
+    DEFAULT_LIKELIHOOD,
     Boltzmann,
     Demonstration,
     EpsilonGreedy,
     GridWorld,
     Tutor,
     Uniform,
+    World,
     exact_posterior,
+    infer,
     log_likelihood,
     value_loss,
 )
 from pacbook.irl.asking import Person, ask_actively, information_gain, lottery_map
+
+CLASSIC = {"likelihood": DEFAULT_LIKELIHOOD, "step": 0.1}
 
 
 def test_a_sign_is_worth_one_bit_less_the_noise():
@@ -41,12 +46,41 @@ def test_the_gain_is_the_expected_fall_in_the_exact_posteriors_entropy(small):
 
 
 def test_questions_and_means_follow_the_exact_posterior(small):
-    inquiry = ask_actively(Tutor(small, [0.8, -0.2, -0.5]), small, 6, iterations=2000)
+    inquiry = ask_actively(Tutor(small, [0.8, -0.2, -0.5]), small, 6, iterations=2000, **CLASSIC)
     for asked, answer in enumerate(inquiry.demonstrations):
-        exact = exact_posterior(small, inquiry.demonstrations[:asked])
-        gains = information_gain(small, exact.draw(2000))
+        exact = exact_posterior(small, inquiry.demonstrations[:asked], **CLASSIC)
+        gains = information_gain(small, exact.draw(2000), DEFAULT_LIKELIHOOD)
         assert gains[answer.states[0]] > gains.max() - 0.2
         assert inquiry.means[asked] == pytest.approx(exact.mean, abs=0.15)
+
+
+def test_by_default_the_means_are_those_of_the_learned_tutors_posterior(small):
+    inquiry = ask_actively(Tutor(small, [0.8, -0.2, -0.5]), small, 7)
+    for asked in (2, 7):
+        posterior = infer(small, inquiry.demonstrations[:asked])
+        assert inquiry.means[asked] == pytest.approx(posterior.mean, abs=0.2)
+
+
+def test_a_posterior_brings_its_tutor_to_the_gain():
+    """Once a tutor is known to be sure and to like mud, or to be blind, nothing is left to ask."""
+    world = lottery_map("mud", feature_names=["mud"])
+    sure, blind = [("A2", "LEFT")] * 100, [("A2", action) for action in range(4)] * 100
+    assert information_gain(world, infer(world, []))[1] > 0.5
+    assert information_gain(world, infer(world, sure))[1] < 0.05
+    vague = infer(world, blind, warn=False)
+    assert (
+        information_gain(world, vague)[1]
+        < 0.05
+        < information_gain(world, vague, EpsilonGreedy())[1]
+    )
+
+
+def test_bare_weights_average_over_tutors_in_any_units(small):
+    draws = Uniform().sample(100, 3)
+    bits = information_gain(small, draws)
+    assert 0.2 < bits.max() < information_gain(small, draws, DEFAULT_LIKELIHOOD).max()
+    scaled = World(small.mdp, small.features * [100, 1, 1])
+    assert information_gain(scaled, draws / [100, 1, 1]) == pytest.approx(bits, abs=1e-4)
 
 
 def test_it_picks_the_map_that_has_something_to_tell(world, tutor):
@@ -60,7 +94,7 @@ def test_it_picks_the_map_that_has_something_to_tell(world, tutor):
 def test_short_walks_never_lose_a_reward_that_was_found():
     for seed, true in enumerate(Uniform().sample(8, 5, seed=5)):
         maps = [GridWorld.random(6, 4, seed=10 * seed + number) for number in range(2)]
-        inquiry = ask_actively(Tutor(maps[0], true), maps, 32, iterations=400, seed=seed)
+        inquiry = ask_actively(Tutor(maps[0], true), maps, 32, iterations=400, seed=seed, **CLASSIC)
         assert value_loss(maps[0], inquiry.means[-1], true) < 0.1
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pacbook.irl import GridWorld, Tutor, Uniform, exact_posterior, policy_walk
+from pacbook.irl import DEFAULT_LIKELIHOOD, GridWorld, Tutor, Uniform, exact_posterior, policy_walk
 from pacbook.irl.asking import CorridorMap, Person, ask_corridors, ask_lotteries, lottery_map
 
 weights = st.lists(st.integers(-3, 3), min_size=1, max_size=5).map(lambda w: np.array(w) / 3)
@@ -60,13 +60,15 @@ def test_a_rankings_constraints_allow_exactly_the_weights_in_its_order():
 def test_a_restricted_walk_matches_the_masked_exact_posterior(small):
     tutor = Tutor(small, [0.8, -0.3, -0.3])
     demo, preferences = tutor.demonstrate(steps=5), ask_lotteries(tutor).preferences
-    free = exact_posterior(small, demo)
+    classic = {"likelihood": DEFAULT_LIKELIHOOD, "step": 0.1}
+    free = exact_posterior(small, demo, **classic)
     lattice = np.array(list(itertools.product(free.values, repeat=3)))
     allowed = (lattice[:, 0] > 0) & (lattice[:, 1] < 0) & (lattice[:, 1] == lattice[:, 2])
     expected = np.average(lattice, axis=0, weights=free.probabilities.ravel() * allowed)
-    posterior = policy_walk(small, demo, prior=preferences.restrict())
+    posterior = policy_walk(small, demo, prior=preferences.restrict(), **classic)
     assert preferences.allows(posterior.samples).all()
     assert posterior.mean == pytest.approx(expected, abs=0.04)
+    assert preferences.allows(policy_walk(small, demo, prior=preferences.restrict()).samples).all()
 
 
 def test_lotteries_say_when_the_tutor_errs_more_than_was_allowed(truth):

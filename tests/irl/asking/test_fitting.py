@@ -82,6 +82,11 @@ def test_the_vote_takes_the_commonest_action_and_the_lowest_of_a_tie(world, smal
         majority_policy(world, [pairs, Demonstration(small, [0], [0])])
 
 
+def test_states_alone_cannot_vote(world):
+    with pytest.raises(ValueError, match="needs the tutor's actions"):
+        majority_policy(world, Demonstration.from_states(world, ["D7", "D6"]))
+
+
 def test_enough_repeats_recover_the_policy_of_a_clumsy_tutor(world, truth):
     tutor = Tutor(world, truth, error=0.3)
     answers = ask_every_cell(tutor, world, repeats=41)
@@ -95,4 +100,12 @@ def test_the_nearest_reward_is_as_near_as_brute_force_finds(small, seed):
     policy = ask_every_cell(Tutor(small, true, error=0.25), small, repeats=1, seed=seed)
     lattice = np.array(list(itertools.product(np.linspace(-1, 1, 21), repeat=3)))
     least = policy_loss(small, lattice, policy).min()
-    assert policy_loss(small, nearest_reward(small, policy), policy) == least > 0
+    assert policy_loss(small, nearest_reward(small, policy, step=0.1), policy) == least > 0
+    scaled = World(small.mdp, small.features * [1000, 1, 1])
+    free = nearest_reward(scaled, Demonstration(scaled, policy.states, policy.actions)) * [
+        1000,
+        1,
+        1,
+    ]
+    assert policy_loss(small, free, policy) <= min(least + 1, policy_loss(small, true, policy))
+    assert np.abs(free).max() == pytest.approx(1)
