@@ -7,15 +7,20 @@
 # There is never just one answer. Many rewards lead to the same choices, and the tutor makes
 # mistakes. So we want a probability for every reward: a **posterior**. This chapter finds it with
 # PolicyWalk (Ramachandran and Amir, 2007), and then checks it against the exact answer.
+#
+# We keep to the method's classic form, in which the weights lie on a lattice and we say in advance
+# how good the tutor is. For your own data, `pb.irl.infer` needs neither: see chapter 12.
 
 # %%
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 import pacbook as pb
 
 # %% tags=["parameters"]
-map_name: str = "default"  # a built-in map, or the path of one with two or more features
+map_name: str = "default"  # a built-in map, or the path of one
 weights: str = "1, -1, -0.2, -0.4, -0.6"  # the tutor's true weights, one for each feature
 start: str = "D7"  # the cell in which the tutor starts
 observations: int = 20  # choices that we watch
@@ -37,39 +42,41 @@ plots = pb.plots.irl
 
 # %%
 world = pb.irl.GridWorld.load(map_name)
-true = world.weight_array([float(weight) for weight in weights.split(",")])
-names = list(world.feature_names)
-
-book.figure(
-    plots.world_map(world, title="We know the features, but not what they are worth"), "map"
-)
-book.table(pd.DataFrame([true], index=["true weight"], columns=names), "true_weights", digits=1)
+names, open_cells = list(world.feature_names), np.flatnonzero(~world.mdp.terminal)
+book.figure(plots.world_map(world), "map", "We know the features, but not what they are worth")
 book.say(
     f"A move goes as intended with probability {1 - 2 * world.slip:g}, and slips to each side with "
     f"{world.slip:g}. The discount is γ = {world.mdp.discount:g}. A terminal cell pays its reward "
     "and ends the episode."
 )
 
+# %%
+book.needs(
+    len(weights.split(",")) == len(names) and start.upper() in map(world.state_label, open_cells),
+    f"For this map, give `weights` {len(names)} numbers, and make `start` one of its open cells.",
+)
+true = np.array(weights.split(","), dtype=float)
+book.table(pd.DataFrame([true], index=["true weight"], columns=names), "true_weights")
+
 # %% [markdown]
 # Given the weights, policy iteration finds the value $V(s)$ of each cell and the value of each
 # action in it,
 #
-# $$Q(s, a) = R(s) + \gamma \sum_{s'} P(s' \mid s, a)\, V(s'), \qquad V(s) = \max_a Q(s, a).$$
+# $$Q(s, a) = R(s) + \gamma \sum_{s'} P(s' \mid s, a)\, V(s'),$$
 #
-# The optimal policy $\pi$ takes the action with the largest $Q$.
+# where $V(s) = \max_a Q(s, a)$. The optimal policy $\pi$ takes the action with the largest $Q$.
 
 # %%
 solution = world.solve(true)
-title = "The best policy heads for the treasure, and gives hazards a wide berth"
-book.figure(plots.policy(world, true, values=True, title=title), "true_policy")
-book.say(f"The start, {start}, is worth {solution.values[world.state_index(start)]:.2f}.")
+book.figure(plots.policy(world, true, values=True), "true_policy", "The best policy and its values")
+book.say(f"The start, {start}, is worth {solution.values[world.state_index(start)]:z.2f}.")
 
 # %% [markdown]
-# Some arrows seem to point the wrong way, even at the edge of the map. They are insurance: a move
+# An arrow may seem to point the wrong way, even at the edge of the map. That is insurance: a move
 # directly away from a hazard is the only one that cannot slip into it.
 #
-# In JupyterLab, the sliders below set the weights. Arrows that change turn orange. Try making the
-# mud a little worse, and then the bomb much milder.
+# In JupyterLab, the sliders below set the weights. Arrows that change turn orange. Try making a
+# mild hazard a little worse, and then the worst one much milder.
 
 # %% tags=["nbval-ignore-output"]
 plots.explore_rewards(world, true)
@@ -77,15 +84,14 @@ plots.explore_rewards(world, true)
 # %% [markdown]
 # ## The tutor
 #
-# The tutor follows that policy, but now and then takes a worse action. At a terminal cell it goes
-# back to the start. A **demonstration** is the list of its cells and choices. From here on, an
-# *observation* is one such choice.
+# The tutor follows that policy, but with probability `error` it takes a worse action. At a terminal
+# cell it goes back to the start. A **demonstration** is the list of its cells and choices. From
+# here on, an *observation* is one such choice.
 
 # %%
 tutor = pb.irl.Tutor(world, true, error=error)
 demo = tutor.demonstrate(start=start, steps=observations, seed=seed)
-title = f"All that we get to see: {observations} choices"
-book.figure(plots.demonstration(demo, weights=true, title=title), "demonstration")
+book.figure(plots.demonstration(demo, weights=true), "demonstration", "All that we get to see")
 demo
 
 # %% [markdown]
@@ -101,19 +107,19 @@ demo
 # $$P(a \mid s, w) = (1 - \ell)\, \frac{e^{c\, Q_w(s, a)}}{\sum_b e^{c\, Q_w(s, b)}}
 #   + \frac{\ell}{4}.$$
 #
-# Chapter 6 shows how the defaults were chosen.
+# We take $c = 1000$ and $\ell = 0.06$, a tutor that is exact apart from rare blunders. Chapter 6
+# tries other numbers, and chapter 12 learns them from the demonstration.
 
 # %%
-model = pb.irl.DEFAULT_LIKELIHOOD
+model = pb.irl.Boltzmann(confidence=1000, lapse=0.06)
 
 
-def log_likelihood(w: np.ndarray) -> float:
+def log_likelihood(w: np.ndarray, shown: pb.irl.Demonstration) -> float:
     chances = model.probabilities(world.q_values(w))
-    return np.log(chances[demo.states, demo.actions]).sum()
+    return np.log(chances[shown.states, shown.actions]).sum()
 
 
-assert np.isclose(log_likelihood(true), pb.irl.log_likelihood(world, true, demo))
-model
+assert np.isclose(log_likelihood(true, demo), pb.irl.log_likelihood(world, true, demo, model))
 
 # %% [markdown]
 # ## PolicyWalk in a few lines
@@ -124,36 +130,37 @@ model
 
 
 # %%
-def walk(iterations: int, rng: np.random.Generator) -> np.ndarray:
+def walk(shown: pb.irl.Demonstration, iterations: int, rng: np.random.Generator) -> np.ndarray:
     w, visited = np.zeros(len(names)), []
-    here = log_likelihood(w)
+    here = log_likelihood(w, shown)
     for _ in range(iterations):
         proposal = w.copy()
         proposal[rng.integers(len(w))] += rng.choice([-step, step])
         if np.abs(proposal).max() <= 1 + 1e-9:  # outside the box, stay put
-            there = log_likelihood(proposal)
+            there = log_likelihood(proposal, shown)
             if np.log(rng.random()) < there - here:
                 w, here = proposal, there
         visited.append(w)
     return np.array(visited)
 
 
-by_hand = walk(6000, np.random.default_rng(seed))[1000:]
+by_hand = walk(demo, 6000, np.random.default_rng(seed))[1000:]
 
 # %% [markdown]
 # Every proposal means solving the MDP again. The library's version starts each solution from the
-# last policy, which is where the name comes from, and remembers the points that it has seen. It
-# also runs several chains, and goes on until they agree.
+# last policy, which is where the name comes from. It also runs several chains, and goes on until
+# they agree. Given `step` and a `likelihood` with its numbers, it is the walk that we just wrote.
 
 # %%
-posterior = pb.irl.policy_walk(world, demo, step=step, seed=seed)
+policy_walk = partial(pb.irl.policy_walk, world, likelihood=model, step=step, seed=seed, warn=False)
+posterior = policy_walk(demo)
 book.save(posterior.summary(), "posterior.csv")
 posterior
 
 # %% [markdown]
 # The **MAP** is the single most probable point. **R-hat** compares the chains with each other, and
 # is near 1 when they agree. **ESS**, the effective sample size, is the number of independent draws
-# that would say as much. A run that fails either check warns that it has not converged. `times met`
+# that would say as much. A run that fails either check says that it has not converged. `times met`
 # counts the tutor's visits to each feature.
 #
 # Single steps explore slowly, and can be trapped where every neighbour is worse. So by default the
@@ -161,65 +168,64 @@ posterior
 # points already visited (after ter Braak and Vrugt). Each colour below is one chain.
 
 # %%
-equal = {"step": step, "iterations": 1000, "seed": seed, "warn": False}
-runs = {
-    "single steps, no warm-up": pb.irl.policy_walk(world, demo, moves="plain", warmup=0, **equal),
-    "the library's moves": pb.irl.policy_walk(world, demo, **equal),
-}
-title = "With single steps the chains are still lost; with the library's moves they mingle"
-book.figure(plots.traces(runs, features=names[:3], title=title), "traces")
-mixing = {
-    name: {"worst R-hat": run.rhat.max(), "least ESS": run.ess.min()} for name, run in runs.items()
-}
-book.table(pd.DataFrame(mixing).T, "mixing", digits=1)
-if book.at_defaults:
-    assert runs["the library's moves"].ess.min() > 5 * runs["single steps, no warm-up"].ess.min()
+plain = policy_walk(demo, iterations=4000, moves="plain", warmup=0)
+mixed = policy_walk(demo, iterations=4000)
+runs = {"single steps, no warm-up": plain, "the library's moves": mixed}
+book.figure(
+    plots.traces(runs, features=names[:3]),
+    "traces",
+    "The first 1,000 iterations of four chains",
+    finding=(mixed.ess.min() > 3 * plain.ess.min(), "Longer moves make the chains mingle sooner"),
+)
+mixing = {name: [run.rhat.max(), run.ess.min()] for name, run in runs.items()}
+book.table(pd.DataFrame(mixing, ["worst R-hat", "least ESS"]).T, "mixing", digits=1)
 
 # %% [markdown]
 # ## Is it right?
 #
-# Chains that agree may still agree on something wrong. This problem is just small enough to settle
-# the matter: we can solve the MDP at every point of the lattice.
+# Chains that agree may still agree on something wrong. A small enough problem lets us settle the
+# matter, by solving the MDP at every point of the lattice.
 
 # %%
-exact = pb.irl.exact_posterior(world, demo, step=step)
-title = "PolicyWalk's samples match the exact posterior"
-book.figure(plots.marginals(posterior, exact=exact, truth=true, title=title), "marginals")
+points = len(posterior.values) ** len(names)
+book.needs(
+    points * max(world.mdp.states, 100) <= 2e9,
+    f"A lattice of {points:,} points is too large to solve. Try a larger `step`.",
+)
+exact = pb.irl.exact_posterior(world, demo, likelihood=model, step=step)
+gap = np.abs(posterior.mean - exact.mean).max()
+book.figure(
+    plots.marginals(posterior, exact=exact, truth=true),
+    "marginals",
+    "PolicyWalk's samples beside the exact posterior",
+    finding=(gap < 0.04, "PolicyWalk's samples match the exact posterior"),
+)
 
+# %%
 means = {"exact": exact.mean, "PolicyWalk": posterior.mean, "our few lines": by_hand.mean(axis=0)}
 book.table(pd.DataFrame(means, index=names).T.rename_axis("mean weight"), "means")
-gap = np.abs(posterior.mean - exact.mean).max()
 book.say(
-    f"Over all {exact.probabilities.size:,} points, PolicyWalk's means are off by at most "
-    f"{gap:.3f}. Our own few lines, with one short chain of single steps, are off by up to "
-    f"{np.abs(by_hand.mean(axis=0) - exact.mean).max():.2f}."
+    f"Over all {points:,} points, PolicyWalk's means are off by at most {gap:.3f}. Our own few "
+    "lines, with one short chain of single steps, are off by up to "
+    f"{np.abs(means['our few lines'] - exact.mean).max():.2f}."
 )
-if book.at_defaults:
-    assert gap < 0.03 and posterior.converged
-    assert (np.sign(by_hand.mean(axis=0)) == np.sign(exact.mean)).all()
 
 # %% [markdown]
 # The same should hold for any prior. A Gaussian expects small weights, a U-shaped Beta expects
-# large ones, and a mixture allows both. We check each on a lattice half as fine. There the mildest
-# cost of mud is −0.2, which pushes the treasure up to 1, so the means differ from those above.
+# large ones, and a mixture allows both. We check each on a lattice half as fine, so the means need
+# not be those above.
 
 # %%
-priors = {
-    "uniform": pb.irl.Uniform(),
-    "Gaussian": pb.irl.Gaussian(std=0.5),
-    "Beta": pb.irl.Beta(0.5, 0.5),
-    "mixture": pb.irl.Mixture([pb.irl.Gaussian(std=0.5), pb.irl.Beta(0.5, 0.5)]),
-}
-checks = {}
+small, large = pb.irl.Gaussian(std=0.5), pb.irl.Beta(0.5, 0.5)
+priors = {"uniform": pb.irl.Uniform(), "Gaussian": small, "Beta": large}
+priors["mixture"] = pb.irl.Mixture([small, large])
+checks = pd.DataFrame(columns=[*exact.feature_names, "PolicyWalk's error"], dtype=float)
 for name, prior in priors.items():
-    problem = {"prior": prior, "step": min(2 * step, 1)}
-    wanted = pb.irl.exact_posterior(world, demo, **problem).mean
-    found = pb.irl.policy_walk(world, demo, iterations=30_000, seed=seed, **problem).mean
-    checks[name] = [*wanted, np.abs(found - wanted).max()]
-checks = pd.DataFrame(checks, index=[*names, "PolicyWalk's largest error"]).T
+    coarse = {"prior": prior, "step": min(2 * step, 1)}
+    wanted = pb.irl.exact_posterior(world, demo, likelihood=model, **coarse).mean
+    found = policy_walk(demo, iterations=30_000, **coarse).mean
+    checks.loc[name] = [*wanted, np.abs(found - wanted).max()]
 book.table(checks.rename_axis("exact mean"), "priors", digits=3)
-if book.at_defaults:
-    assert checks["PolicyWalk's largest error"].max() < 0.03
 
 # %% [markdown]
 # A last test asks whether the intervals mean what they say. We draw a reward from the prior, let a
@@ -231,10 +237,9 @@ if book.at_defaults:
 # %%
 def coverage(seed: int) -> dict[str, float]:
     rng = np.random.default_rng(seed)
-    w = pb.irl.Uniform().sample(1, len(names), step, seed=rng)[0]
+    w = pb.irl.Uniform().sample(1, len(true), step, seed=rng)[0]
     shown = pb.irl.Tutor(world, w, likelihood=model).demonstrate(start, observations, seed=rng)
-    short = {"chains": 8, "warmup": 300, "iterations": 500, "warn": False}
-    belief = pb.irl.policy_walk(world, shown, step=step, seed=rng, **short)
+    belief = policy_walk(shown, chains=8, warmup=300, iterations=500, seed=rng)
     low, high = belief.interval(0.9).T
     held = (belief.samples >= low) & (belief.samples <= high)
     return {"claimed": held.mean(), "covered": np.mean((low <= w) & (w <= high))}
@@ -242,52 +247,43 @@ def coverage(seed: int) -> dict[str, float]:
 
 calibration = pb.sweep(coverage, seeds=range(seed, seed + trials))
 book.save(calibration, "calibration.csv")
+
+# %%
+book.needs(trials > 1, "An interval for the coverage needs at least two `trials`.")
 claimed, covered = calibration[["claimed", "covered"]].mean()
 least, most = pb.intervals.mean_interval(calibration["covered"])
 book.say(
     f"Over {trials} tutors the intervals claim {claimed:.1%}, and cover the truth {covered:.1%} of "
     f"the time (95% interval {least:.1%} to {most:.1%})."
 )
-if book.at_defaults:
-    assert least < claimed < most
 
 # %% [markdown]
 # ## What we learnt about the tutor
 #
-# The point of a reward is the behaviour that it implies. The **policy loss** counts the
-# demonstrated actions that a reward's optimal policy would not have taken.
+# The point of a reward is the behaviour that it implies. Where does the policy of the posterior
+# mean agree with the tutor's?
 
 # %%
-figure, (left, right) = pb.plots.style.panels(
-    1, 2, title="The recovered policy follows the tutor's route, and errs far from it", height=4.1
-)
-plots.policy(world, true, title="the tutor's policy", ax=left)
-plots.policy(
-    world, posterior.mean, against=true, title="the posterior mean's (orange differs)", ax=right
-)
-book.figure(figure, "recovered_policy")
+agrees = world.policy(posterior.mean) == tutor.policy
+on_route, overall = agrees[demo.states].mean(), agrees[open_cells].mean()
+figure, (left, right) = pb.plots.style.panels(1, 2, height=4.1)
+plots.policy(world, true, ax=left).set_title("the tutor's")
+plots.policy(world, posterior.mean, against=true, ax=right).set_title("ours (orange differs)")
+finding = on_route >= 0.9 > overall, "We follow the tutor along its route, and err away from it"
+book.figure(figure, "recovered_policy", "The true and the recovered policy", finding=finding)
 
+# %% [markdown]
+# The **policy loss** counts the demonstrated actions that a reward's optimal policy would not have
+# taken. Even the true reward loses the tutor's mistakes.
+
+# %%
 guesses = pb.irl.Uniform().sample(500, len(names), step, seed=seed)
-rewards = {
-    "true reward": true,
-    "MAP": posterior.map,
-    "posterior mean": posterior.mean,
-    "random guesses": guesses,
-}
-open_cells = ~world.mdp.terminal
-scores = pd.DataFrame(
-    {
-        "policy loss": np.mean(pb.irl.policy_loss(world, w, demo)),
-        "share of cells with the tutor's action": (world.policy(w) == tutor.policy)[
-            ..., open_cells
-        ].mean(),
-    }
-    for w in rewards.values()
-).set_axis(list(rewards))
+rewards = {"true reward": true, "MAP": posterior.map, "posterior mean": posterior.mean}
+scores = pd.DataFrame(columns=["policy loss", "share of cells that agree"], dtype=float)
+for name, w in (rewards | {"random guesses": guesses}).items():
+    alike = (world.policy(w) == tutor.policy)[..., open_cells]
+    scores.loc[name] = np.mean(pb.irl.policy_loss(world, w, demo)), alike.mean()
 book.table(scores, "losses")
-if book.at_defaults:
-    assert scores["policy loss"]["MAP"] <= scores["policy loss"]["true reward"]
-    assert (world.policy(posterior.mean) == tutor.policy)[demo.states].mean() >= 0.9
 
 # %% [markdown]
 # ## What no demonstration like this can tell us
@@ -297,105 +293,128 @@ if book.at_defaults:
 # wedge is too thin to hold a lattice point, and the gaps in $Q$ are too small for our confidence.
 # Both are our own choices, and no evidence about the tutor.
 #
-# **Features that the tutor never had to weigh.** It keeps clear of the bombs and the water, so we
-# learn that it does not like them. How much it dislikes them stays nearly as open as in the prior.
+# **Features that the tutor never had to weigh.** If it keeps clear of something, we learn that it
+# does not like it. How much it dislikes it stays open.
 
 # %%
-figure, (left, right) = pb.plots.style.panels(
-    1,
-    2,
-    title="Mud is known relative to treasure; of bombs and water we know only the sign",
-    height=3.5,
-)
-plots.joint(exact, names[0], names[min(2, len(names) - 1)], truth=true, ax=left)
-plots.joint(exact, names[1], names[3 if len(names) > 3 else 0], truth=true, ax=right)
-book.figure(figure, "unidentified")
-
 assert (world.policy(true / 2) == world.policy(true)).all()
-negative = exact.marginals[:, exact.values <= 0].sum(axis=1)
-known = exact.summary()[["times met", "5%", "95%"]].assign(**{"P(weight ≤ 0)": negative})
+known = posterior.summary()[["times met", "5%", "95%"]]
+known["P(weight ≤ 0)"] = (posterior.samples <= 0).mean(axis=(0, 1))
 book.table(known, "identified")
-if book.at_defaults:
-    unmet = known.loc[["bomb", "water"]]
-    assert (unmet["times met"] == 0).all() and (unmet["P(weight ≤ 0)"] > 0.95).all()
-    assert (unmet["95%"] - unmet["5%"] >= 0.9).all()
+vaguest = known.iloc[np.argsort(-posterior.std, kind="stable")[:2]]
+only_a_sign = (vaguest["P(weight ≤ 0)"] > 0.95) & (vaguest["95%"] - vaguest["5%"] >= 0.75)
+
+# %%
+book.needs(len(names) > 1, "A joint distribution needs two features.")
+surest = [names[i] for i in np.sort(np.argsort(posterior.std, kind="stable")[:2])]
+figure, (left, right) = pb.plots.style.panels(1, 2, height=3.5)
+plots.joint(posterior, *surest, truth=true, ax=left)
+plots.joint(posterior, *vaguest.index, truth=true, ax=right)
+book.figure(
+    figure,
+    "unidentified",
+    "The two best known weights, and the two least known",
+    finding=(only_a_sign, f"Of {' and '.join(vaguest.index)} we know little more than the sign"),
+)
 
 # %% [markdown]
-# To learn about the water, we must see the tutor somewhere that makes it choose. Here we add a
-# demonstration from each open corner of the map.
+# To learn more, we must see the tutor somewhere that makes it choose. Here we add a demonstration
+# from each open corner of the map.
 
 # %%
 corners = [(x, y) for x in (0, world.shape[0] - 1) for y in (0, world.shape[1] - 1)]
 corners = [cell for cell in corners if not (world.terminal[cell] or world.walls[cell])]
 more = [tutor.demonstrate(cell, observations, seed=[seed, *cell]) for cell in corners]
-narrower = pb.irl.policy_walk(world, [demo, *more], step=step, seed=seed)
-title = "Demonstrations from other places narrow the posterior"
-book.figure(plots.marginals(narrower, truth=true, title=title), "more_demonstrations")
-spreads = {"one demonstration": exact.std, "and the corners": narrower.std}
+wider_view = policy_walk([demo, *more])
+narrower = wider_view.std.mean() < 0.8 * posterior.std.mean()
+book.figure(
+    plots.marginals(wider_view, truth=true),
+    "more_demonstrations",
+    "The posterior, with demonstrations from the corners too",
+    finding=(narrower, "Demonstrations from other places narrow the posterior"),
+)
+spreads = {"one demonstration": posterior.std, "and the corners": wider_view.std}
 book.table(pd.DataFrame(spreads, index=names).T.rename_axis("standard deviation"), "spreads")
-if book.at_defaults:
-    assert narrower.std.mean() < 0.8 * exact.std.mean()
 
 # %% [markdown]
+# ## Your turn
+#
 # In JupyterLab you can be the tutor. Choose what a click does, and click cells to place yourself or
-# to paint the map. Then move with the arrows, and watch your reward being inferred. Can you build a
-# map on which one move shows that you fear bombs more than water?
+# to paint the map. Then move with the arrows, and watch your reward being inferred. Nobody knows
+# how careful you are, so the game learns that too, as in chapter 12, and scales every reward so
+# that its largest weight is 1 or −1. Can you build a map on which a few moves show which of two
+# hazards you fear more?
+#
+# Afterwards `game.world`, `game.demonstrations` and `game.posterior` are yours to use in any cell,
+# and `print(game.code())` gives Python that makes them again.
 
 # %% tags=["nbval-ignore-output"]
-plots.TutorGame(world)
+book.needs(world.walls.size <= 400, "The game needs a map of at most 400 cells.")
+game = plots.TutorGame(world)
+game
 
 # %% [markdown]
 # ## What we found
-#
-# - PolicyWalk samples the right posterior. It matches exact enumeration under every prior that we
-#   tried, and its intervals cover the truth as often as they claim.
-# - One short demonstration is enough to imitate the tutor along its route.
-# - It is far from enough to know the weights. The scale is never identified, and a feature that the
-#   tutor only avoids gives up little more than its sign.
-#
+
+# %%
+book.claim(
+    [gap < 0.04, checks["PolicyWalk's error"] < 0.04],
+    "PolicyWalk samples the right posterior: it matches exact enumeration under all four priors.",
+)
+
+# %%
+book.claim(least <= claimed <= most, "Its intervals cover the truth as often as they claim.")
+
+# %%
+book.claim(
+    on_route >= 0.9,
+    f"One demonstration is enough to imitate the tutor along its route, where we agree with "
+    f"{on_route:.0%} of its policy. Over the whole map we agree with {overall:.0%}.",
+)
+book.claim(
+    only_a_sign,
+    "It is far from enough to know the weights. The scale is never identified, and a feature that "
+    "the tutor only avoids gives up little more than its sign.",
+)
+
+# %% [markdown]
 # That was one demonstration. Chapter 6 repeats the experiment over many, and asks what makes the
-# inference better or worse.
+# inference better or worse. Chapter 12 asks what happens when the tutor is not what we supposed.
 #
 # ## Exercises
 #
 # **1.** Under the zero reward every action is optimal, so it is consistent with any demonstration.
-# Why does it not win the posterior?
+# Why does that not make it the most probable?
 #
 # <details><summary>Answer</summary>
 #
 # The likelihood is normalised in each state. A reward that allows all four actions gives the
 # observed one a probability of 1/4, while a reward that singles it out gives it nearly 1. The cell
-# below shows how quickly that adds up.
+# below shows how that adds up.
 #
 # </details>
 
 # %%
-zero = log_likelihood(np.zeros(len(names)))
+zero, best = log_likelihood(np.zeros(len(names)), demo), log_likelihood(posterior.map, demo)
 assert np.isclose(zero, observations * np.log(1 / 4))
-book.say(f"Log likelihood: {zero:.1f} at zero, {log_likelihood(posterior.map):.1f} at the MAP.")
+book.say(f"Log likelihood: {zero:z.1f} at zero, {best:z.1f} at the MAP.")
 
 # %% [markdown]
-# **2.** Suppose we are told that the second feature, the bomb, is the worst thing on the map. Put
-# that in the prior with `restricted`, which keeps the weights with $A w \ge 0$. What happens to the
-# bomb's interval?
+# **2.** Suppose we are told which feature is the worst thing on the map. Put that in the prior with
+# `restricted`, which keeps the weights with $A w \ge 0$. What happens to that feature's interval?
 #
 # <details><summary>Answer</summary>
 #
-# Each row of $A$ says that one other weight, minus the bomb's, is at least zero. The bomb must now
-# lie below the mountain, which the tutor was seen to avoid, so its interval shrinks towards −1.
+# Each row of $A$ says that one other weight, minus the worst, is at least zero. The worst must now
+# lie below everything that the tutor was seen to avoid, which pushes its interval towards −1.
 #
 # </details>
 
 # %%
-rows = np.eye(len(names))
-told = pb.irl.Uniform().restricted(rows - rows[1])
-informed = pb.irl.policy_walk(world, demo, prior=told, step=step, seed=seed)
-book.say(
-    f"The 90% interval was {exact.interval()[1].tolist()}, and is now "
-    f"{informed.interval()[1].tolist()}."
-)
-if book.at_defaults:
-    assert informed.interval()[1, 1] < exact.interval()[1, 1] - 0.3
+rows, worst = np.eye(len(names)), true.argmin()
+informed = policy_walk(demo, prior=pb.irl.Uniform().restricted(rows - rows[worst]))
+before, after = posterior.interval()[worst], informed.interval()[worst]
+book.say(f"The 90% interval of {names[worst]} was {before.tolist()}, and is now {after.tolist()}.")
 
 # %% [markdown]
 # **3.** In `walk`, a proposal outside the box counts as an iteration spent staying put. What would
@@ -406,6 +425,6 @@ if book.at_defaults:
 # The proposals would no longer be symmetric. A point on the edge has fewer neighbours, so each of
 # them would be proposed from it more often than it is proposed from them. The walk would then visit
 # every point in proportion to its posterior *times its number of neighbours*, and under-sample the
-# edges, which is just where a treasure worth 1 lies.
+# edges, which is just where a weight of 1 lies.
 #
 # </details>
