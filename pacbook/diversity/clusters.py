@@ -10,12 +10,14 @@ from scipy.spatial.distance import squareform
 
 from pacbook.diversity.gaps import groups_by_gaps, silhouettes
 from pacbook.diversity.results import Diversity, from_similarity
+from pacbook.diversity.route_results import RouteScore
 from pacbook.diversity.routes import SAMPLE, Routes
 from pacbook.diversity.vendi import effective_number
+from pacbook.progress import progress
 from pacbook.reach import ReachSource
 from pacbook.trajectories.collection import Episodes, Trajectories
 
-_LANDMARKS = 400  # routes of a sample that the others are placed by
+_LANDMARKS = 256  # routes of a sample that the others are placed by
 
 # The grain and the gulf of a user's own matrix: where its similarities are 0.995 and 1 / e.
 _KERNEL_GAPS = np.sqrt(2 - 2 * np.array([0.995, np.exp(-1)]))
@@ -110,7 +112,7 @@ def modes_of_routes(
     rows = np.arange(len(routes)) if rows is None else np.arange(len(routes))[np.asarray(rows)]
     result = routes.score(2, rows)
     if result.estimated:
-        grouping = _by_samples(routes, rows, alike)
+        grouping = _by_samples(routes, rows, result, alike)
     else:
         grouping = _grouped(result, result.distances, (routes.grain, routes.gulf), alike)
     return _tabled(*grouping, routes.runs[rows], result, result.estimated)
@@ -159,37 +161,29 @@ def _grouped(
 
 
 def _by_samples(
-    routes: Routes, rows: np.ndarray, alike: float | None
+    routes: Routes, rows: np.ndarray, sampled: RouteScore, alike: float | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Group a sample, and give each other episode the mode of its nearest landmark in that.
 
-    Episodes far from every landmark may lie in a mode that the sample missed, so they join it for
-    a second round.
+    Episodes far from every landmark lie in modes that the sample missed. They are grouped among
+    themselves, or are each a mode if there are too many even for that.
     """
     groups, firmness = np.empty(len(rows), np.intp), np.full(len(rows), np.nan)
-    remoteness = np.full(len(rows), np.inf)
-    sample, rest = np.split(np.random.default_rng(0).permutation(len(rows)), [SAMPLE])
-
-    def group(chosen: np.ndarray) -> tuple[np.ndarray, float]:
-        result = routes.score(2, rows[chosen])
-        grouping = _grouped(result, result.distances, (routes.grain, routes.gulf), alike)
-        groups[chosen], remoteness[chosen], firmness[chosen] = grouping
-        landmarks, radius = _landmarks(result.distances, result.kinds, groups[chosen])
-        return chosen[landmarks], radius
-
-    def place(others: np.ndarray, landmarks: np.ndarray, radius: float) -> np.ndarray:
-        far = []
-        for batch in np.array_split(others, 1 + len(others) // SAMPLE):
-            distances = routes.distances(rows[batch], rows[landmarks])
-            groups[batch] = groups[landmarks[distances.argmin(axis=1)]]
-            far.append(batch[distances.min(axis=1) > radius + routes.gulf])
-        return np.concatenate(far)
-
-    far = place(rest, *group(sample))
-    if len(far):
-        sample = np.r_[sample, far[:SAMPLE]]
-        far = place(rest[~np.isin(rest, sample)], *group(sample))
-    groups[far], firmness[far] = -1 - np.arange(len(far)), 0
+    remoteness, far = np.full(len(rows), np.inf), np.zeros(len(rows), bool)
+    sample, gaps = routes.sample(rows), (routes.grain, routes.gulf)
+    grouping = _grouped(sampled, sampled.distances, gaps, alike)
+    groups[sample], remoteness[sample], firmness[sample] = grouping
+    landmarks, radius = _landmarks(sampled.distances, sampled.kinds, groups[sample])
+    rest = np.setdiff1d(np.arange(len(rows)), sample)
+    for batch in progress(np.array_split(rest, 1 + len(rest) // SAMPLE), description="placing"):
+        distances = routes.distances(rows[batch], rows[sample[landmarks]])
+        groups[batch] = groups[sample[landmarks[distances.argmin(axis=1)]]]
+        far[batch] = distances.min(axis=1) > radius + routes.gulf
+    groups[far], firmness[far] = -1 - routes.kinds[rows[far]], 0
+    if 0 < far.sum() <= 2 * SAMPLE:
+        missed = routes.score(2, rows[far])
+        others, remoteness[far], firmness[far] = _grouped(missed, missed.distances, gaps, alike)
+        groups[far] = -1 - others
     return groups, remoteness, firmness
 
 

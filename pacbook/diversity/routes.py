@@ -23,7 +23,8 @@ WORLD_SHARE, PATH_SHARE = 0.1, 0.12  # the default sigma, as a share of either e
 
 _NOISE_WIDTHS = 5  # two noisy copies of one route then have a similarity of 0.99
 _TILE = 128  # routes on each side of a job
-_BATCH = 500  # episodes that are traced, or compared for an estimate, together
+_BATCH = 500  # episodes that are traced together
+_ROUNDS, _PRECISION = 6, 0.02  # an estimate pairs up the episodes anew until it is this close
 _LONGEST_TABLE = 1500  # states of one path; a longer one is read at a stride
 
 
@@ -164,7 +165,7 @@ class Routes:
         routes = len(np.unique(self.kinds[rows]))
         if q != 2:
             limit("distinct routes at this order", routes, MAX_EXACT_ROUTES, "q=2 takes any number")
-        sample = rows if routes <= MAX_EXACT_ROUTES else self.sample(rows)
+        sample = rows if routes <= MAX_EXACT_ROUTES else rows[self.sample(rows)]
         distinct, kinds = np.unique(self.kinds[sample], return_inverse=True)
         conditions = None if self.runs.conditions is None else self.runs.conditions[sample]
         exact = RouteScore(
@@ -172,22 +173,24 @@ class Routes:
         )
         if routes <= MAX_EXACT_ROUTES:
             return exact
-        batches = np.array_split(np.random.default_rng(0).permutation(rows), len(rows) // _BATCH)
-        pairs = [
-            self.distances(batch)[np.triu_indices(len(batch), 1)]
-            for batch in progress(batches, description="estimating")
-        ]
-        return EstimatedRouteScore(exact, pairs, len(rows))
+        random, pairs = np.random.default_rng(0), []
+        for _ in progress(range(_ROUNDS), description="estimating"):
+            for batch in np.array_split(random.permutation(rows), len(rows) // (2 * _TILE) + 1):
+                pairs.append(self.distances(*np.array_split(batch, 2)))
+            estimate = EstimatedRouteScore(exact, pairs, len(rows))
+            if estimate.high < (1 + _PRECISION) * estimate.score:
+                break
+        return estimate
 
     def sample(self, rows: np.ndarray) -> np.ndarray:
-        """`SAMPLE` of these episodes, the same every time, keeping small conditions whole."""
+        """`SAMPLE` places in `rows`, the same every time, keeping small conditions whole."""
         random = np.random.default_rng(0)
-        rows = random.permutation(rows)
+        places = random.permutation(len(rows))
         if self.runs.conditions is not None:
-            labels, groups = np.unique(self.runs.conditions[rows], return_inverse=True)
-            if len(labels) * _BATCH > 10 * len(rows):
-                rows = rows[np.argsort(random.permutation(len(labels))[groups], kind="stable")]
-        return np.sort(rows[:SAMPLE])
+            labels, groups = np.unique(self.runs.conditions[rows[places]], return_inverse=True)
+            if len(rows) / len(labels) < SAMPLE / 50:
+                places = places[np.argsort(random.permutation(len(labels))[groups], kind="stable")]
+        return np.sort(places[:SAMPLE])
 
 
 def _rows(chosen: ArrayLike | None, count: int) -> np.ndarray:

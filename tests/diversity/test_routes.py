@@ -244,7 +244,7 @@ def test_too_many_routes_give_a_labelled_estimate(monkeypatch):
     routes = Routes.of(paths, None)
     exact = clusters.modes_of_routes(routes)
     monkeypatch.setattr(routes_module, "MAX_EXACT_ROUTES", 600)
-    monkeypatch.setattr(routes_module, "_BATCH", 100)
+    monkeypatch.setattr(routes_module, "_TILE", 40)
     for module in (routes_module, clusters):
         monkeypatch.setattr(module, "SAMPLE", 300)
     found = clusters.modes_of_routes(routes)
@@ -254,7 +254,8 @@ def test_too_many_routes_give_a_labelled_estimate(monkeypatch):
     assert result.low < exact.result.score < result.high < 1.2 * result.low
     assert result.by_sigma([result.sigma])["route score"][0] == pytest.approx(result.score)
     assert found.effective == pytest.approx(exact.effective, rel=0.05)
-    assert (found.table["episodes"] == 1).sum() == (exact.table["episodes"] == 1).sum() > 0
+    alone = [(modes.table["episodes"] == 1).sum() for modes in (found, exact)]
+    assert alone[0] >= 0.7 * alone[1] > 0
     with pytest.raises(ValueError, match="too many for a matrix"):
         result.similarity  # noqa: B018
     with pytest.raises(ValueError, match="q=2 takes any number"):
