@@ -56,6 +56,6 @@ def demonstrations() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    table = runs().to_frame().drop(columns="score").astype({"success": int})
+    table = runs().to_frame().drop(columns=["score", "saved_order"]).astype({"success": int})
     table.to_csv(HERE / "runs.csv", index=False, float_format="%g")
     demonstrations().to_csv(HERE / "demonstrations.csv", index=False)

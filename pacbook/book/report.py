@@ -26,15 +26,14 @@ _PAGE = """<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}</title>
 <style>
-body {{ font: 1rem/1.5 system-ui, sans-serif; color: #222; max-width: 58rem; margin: 2rem auto; }}
+body {{ font: 1rem/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto; }}
 body {{ padding: 0 1rem; overflow-wrap: break-word; }}
 figure {{ margin: 1.5rem 0; overflow-x: auto; }}
-figcaption {{ font-weight: 600; }}
+figcaption {{ margin-bottom: 0.5rem; }}
 img {{ width: 48rem; max-width: 100%; }}
 table {{ border-collapse: collapse; font-size: 0.875rem; font-variant-numeric: tabular-nums; }}
 td, th {{ padding: 0.25rem 0.6rem; border-bottom: 1px solid #ddd; text-align: right; }}
-td {{ white-space: nowrap; }}
-th:first-child {{ text-align: left; }}
+:is(td, th):first-child {{ text-align: left; overflow-wrap: anywhere; min-width: 7rem; }}
 </style>
 <h1>{title}</h1>
 {body}
@@ -88,9 +87,10 @@ class Report:
         """Save a table as `name`.csv, and show it, or the same table for the eye in `shown`."""
         self._book.save(table, f"report/{name}.csv")
         shown = table if shown is None else shown
-        forms = tables.shown(shown, 2)
+        forms = tables.shown(tables.flat(shown), 2)
         display(forms, raw=True)
-        label = f"<figcaption>{html.escape(caption)}</figcaption>"
+        lead, _, rest = html.escape(caption).partition(". ")
+        label = f"<figcaption><b>{lead.rstrip('.')}.</b> {rest}</figcaption>"
         self._page.append(f"<figure>{label}{forms['text/html']}</figure>")
         self._latex[name] = tables.latex(shown, 2)
 
@@ -113,21 +113,32 @@ class Report:
 
     @staticmethod
     @contextmanager
-    def reading(parameter: str, value: str, columns: str = "columns") -> Iterator[None]:
-        """Put an error about a parameter's `value` in the notebook's terms, with no traceback.
+    def reading(
+        parameter: str, value: str, *, columns: str = "columns", advice: str = ""
+    ) -> Iterator[None]:
+        """Put an error about a parameter in the notebook's terms, with no traceback.
 
-        `columns` is the parameter that names the file's columns.
+        Args:
+            parameter: its name.
+            value: its value, which may be a path.
+            columns: the parameter that names the columns of that file.
+            advice: said in place of the error's own advice, which is for Python.
         """
         try:
             yield
-        except (ValueError, TypeError, OSError, yaml.YAMLError, gym.error.Error) as error:
-            path = Path(value).expanduser().absolute()
-            cause = _ARGUMENT.sub(lambda hint: f'{columns} = "{_as_yaml(hint[1])}"', str(error))
+        except yaml.YAMLError:
+            raise BuildError(f'{columns} must read like "episode: run, state: [px, py]"') from None
+        except (ValueError, TypeError, OSError, gym.error.Error) as error:
+            path, cause = Path(value).expanduser().absolute(), str(error)
             if not path.exists() and (path.suffix or isinstance(error, FileNotFoundError)):
-                missing = f"there is no {path.name} in the folder {path.parent}"
-                cause = missing if path.suffix else f"{missing} ({cause})"
-            how = f'\nOn the command line: -p {columns} "..."' * bool(_ARGUMENT.search(str(error)))
-            raise BuildError(f"{parameter} = {value!r}: {cause}{how}") from None
+                cause = f"there is no {path.name} in the folder {path.parent}"
+            elif advice:
+                cause = f"{cause.split('. ')[0].rstrip('.')}. {advice}"
+            elif hint := _ARGUMENT.search(cause):
+                cause = _ARGUMENT.sub(lambda each: f'{columns} = "{_as_yaml(each[1])}"', cause)
+                cause += f'\nIn a command, write -p {columns} "{_as_yaml(hint[1])}"'
+            named = parameter if value in cause else f"{parameter} = {value!r}"
+            raise BuildError(f"{named}: {cause}") from None
 
 
 def _as_yaml(entries: str) -> str:
