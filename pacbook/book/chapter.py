@@ -187,6 +187,7 @@ def _mark(unmet: str | None) -> dict[str, str]:
 
 
 def _report_left_out(why: str) -> None:
+    style.plt.close("all")  # or a half-drawn figure would show
     _markdown(f"**Left out.** {why}", unmet=why)
 
 

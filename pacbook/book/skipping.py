@@ -34,7 +34,10 @@ class Skipper(ast.NodeTransformer):
         self._needed |= ".needs(" in ast.unparse(cell)
         if not (self._needed and cell.body and _IN_KERNEL in self._namespace):
             return cell
-        assigned = [(statement.end_lineno, _assigned(statement)) for statement in cell.body]
+        try:
+            assigned = [(statement.end_lineno, _assigned(statement)) for statement in cell.body]
+        except SyntaxError:  # the kernel will report it, but would drop a transformer that raised
+            return cell
         if isinstance(last := cell.body[-1], ast.Expr):  # which the kernel would have shown
             show = ast.parse("__import__('sys').displayhook", mode="eval").body
             last.value = ast.copy_location(ast.Call(show, [last.value], []), last.value)

@@ -46,3 +46,9 @@ def test_an_unmet_need_leaves_out_what_depends_on_it_and_nothing_else(run):
 def test_other_errors_still_show(run, cell, error):
     with pytest.raises(error):
         run("ghosts = 0", SECTION[0], cell)
+
+
+@pytest.mark.filterwarnings("error:AST transformer")
+def test_a_readers_slip_is_reported_as_it_is(run):
+    with pytest.raises(SyntaxError):
+        run("ghosts = 0", SECTION[0], "return 1")
