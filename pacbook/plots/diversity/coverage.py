@@ -54,6 +54,7 @@ def overlap(
             title + _percent(row["share"]), color=INK if row["status"] == "kept" else shade
         )
         ax.label_outer()
+        ax.tick_params(labelbottom=ax in cells[len(shown) - columns :])
     for ax in cells[len(shown) :]:
         ax.remove()
     rest = f"; {len(ranked) - len(shown):,} smaller modes are not drawn" * (
