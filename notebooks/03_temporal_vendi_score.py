@@ -162,7 +162,7 @@ comparison = pb.diversity.Comparison(runs, reach, scored=scored, sigma=sigma, ba
 table, width = comparison.table, comparison.sigma("TVS")
 performance = ["win rate", "return", "score", "length", "fallback share"]
 book.table(table[[*performance, "scored", "scored episodes", "TVS"]], "performance")
-book.say(f"Sigma is {width:,.0f} moves ({table['sigma from'].iloc[0]}).")
+book.say(f"Sigma is {width:,.0f} moves: {table['sigma from'].iloc[0]}.")
 
 # %% [markdown]
 # Before we read much into that last column, we need a control. What if we hide the routes, by

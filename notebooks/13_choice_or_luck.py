@@ -182,11 +182,11 @@ book.table(changed.rename("share on a new route"), "stray_move")
 
 # %%
 book.needs(repeats > 1, "Choice needs two repeats or more.")
-rivals = {f"{e:.0%} random moves": agents["Expectimax"].with_epsilon(e) for e in (0.01, 0.03, 0.1)}
+rivals = {f"{e:.0%} random": agents["Expectimax"].with_epsilon(e) for e in (0.01, 0.03, 0.1)}
 rivals["Wanderer"] = agents["Wanderer"]
 played = {f"{a}, {w}": replayed(worlds[w], agent) for w in worlds for a, agent in rivals.items()}
 test = pb.compare(played, reach, scored="all")
-wanders, slips = test.loc["Wanderer, no ghosts"], test.loc["10% random moves, no ghosts"]
+wanders, slips = test.loc["Wanderer, no ghosts"], test.loc["10% random, no ghosts"]
 chooses = wanders["choice low"] > 3 * slips["choice high"]
 
 # %%
@@ -264,7 +264,9 @@ def q_learning(lake: gym.Env, training_seed: int) -> Callable[[int], int]:
 # gives their mean. The score of the heap stands beside it, as `pooled`.
 
 # %%
-wide = gym.make("FrozenLake-v1", desc=["SFFFF", "FHFHF", "FFFFF", "FHFHF", "FFFFG"], is_slippery=False)
+wide = gym.make(
+    "FrozenLake-v1", desc=["SFFFF", "FHFHF", "FFFFF", "FHFHF", "FFFFG"], is_slippery=False
+)
 learned = [pb.rollout(wide, q_learning(wide, run), 32) for run in range(training_runs)]
 book.needs(training_runs > 1, "Pooling needs two training runs or more.")
 heap = pb.compare({"Q-learning": learned}, wide)

@@ -158,9 +158,10 @@ class Comparison:
             scales["sigma"], scales["route sigma"], band, q, size, seed_number(seed)
         )
 
-        states, rows, by_run = _countable_states(kept.values(), shared), [], {}
+        states, rows = _countable_states(kept.values(), shared), []
+        by_run: dict[tuple[Hashable, str], dict[str, Any]] = {}
         for name, runs in progress(self.runs.items(), description="comparing"):
-            found, parts = Measured(), {}
+            found, parts = Measured(), dict[str, Measured]()
             if name in kept:
                 own = shared
                 if given is None and name not in best:  # moves that it alone made serve it alone
@@ -290,6 +291,7 @@ def _measure(
         found.figures |= occupancy(part, states) if states else {}
     if trained_again:
         found = over_runs(list(parts.values()))
+        # A size that is out of reach asks for no interval.
         found.results = measure(runs, reach, replace(settings, size=len(runs) + 1)).results
     found.figures |= {f"{label} pooled": result.score for label, result in found.results.items()}
     return found, parts
@@ -304,19 +306,20 @@ def _row(
         if count > 1:
             few = f"{count - scored_runs} of its {count} training runs have too few wins to score"
         notes.insert(0, f'{few}; scored="all" scores every episode')
-    if chosen.any() and has_repeats(runs.conditions) and "choice" not in found.figures:
-        notes.append("choice needs two scored episodes of one condition, in one training run")
+    figures = dict(found.figures)
+    if has_repeats(runs.conditions) and "choice" not in figures:
+        figures["choice"] = np.nan
+        if chosen.any():
+            notes.append("choice needs two scored episodes of one condition, in one training run")
     return {
         **performance(runs),
+        **figures,
         "training runs": count,
         "scored": "all" if scored == "all" or runs.wins is None else "wins",
         "scored episodes": int(chosen.sum()),
-        **found.figures,
-        "still rising": still_rising(found.figures),
+        "still rising": still_rising(figures),
         "note": "; ".join(notes),
-    } | (
-        {"choice": np.nan} if has_repeats(runs.conditions) and "choice" not in found.figures else {}
-    )
+    }
 
 
 def _table(rows: list[dict[str, Any]], names: list[Hashable]) -> Table:

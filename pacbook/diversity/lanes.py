@@ -10,15 +10,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from pacbook.jit import compiled
 
 LANES = 16
 
 Lanes = Any
+intrinsic: Any = extending.intrinsic  # its annotations count an argument that callers do not pass
 _INDEX = ir.IntType(32)
 
 

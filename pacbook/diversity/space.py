@@ -42,4 +42,4 @@ class Space:
     def _positive(self, states: np.ndarray, top: int) -> np.ndarray:
         """Distances from each state from `top` on, to those before it."""
         block = self.indexed.between(states[top:], states)
-        return block[(block > 0) & np.tri(*block.shape, top, dtype=bool)]
+        return block[(block > 0) & np.tri(len(block), len(states), top, dtype=bool)]

@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import cycle
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
 from pacbook.diversity import Comparison
 from pacbook.diversity.tables import ROUTES, TVS, ends
@@ -18,7 +19,7 @@ _MARKERS = dict(zip((MUTED, INK, *PALETTE), "oXD>v<s^Pp", strict=True))  # a sha
 _QUALITIES = ("win rate", "return", "score", "length")
 _MARK: dict[str, Any] = {"ls": "", "color": INK, "ms": 5}
 
-Standings = pd.DataFrame | Comparison
+Standings: TypeAlias = pd.DataFrame | Comparison
 
 
 def scores(table: Standings) -> Figure:
@@ -77,10 +78,10 @@ def choice_and_luck(table: Standings, *, ax: Axes | None = None) -> Axes:
     )
     ax.barh(rows, table["choice"], 0.45, color=shades, label="choice, with its 95% interval")
     reach = np.fmax(table[ROUTES], _whiskers(ax, table, "choice"))
-    texts = [f"{own:.1f} of {both:.1f}" for own, both in table[["choice", ROUTES]].to_numpy()]
+    texts = [f"{own:.1f} / {both:.1f}" for own, both in table[["choice", ROUTES]].to_numpy()]
     _finish_bars(ax, table, reach, texts, "routes", room=0.2)
     _name_rows(ax, table)
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=4, ncols=2)
+    ax.legend(reverse=True, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=4, ncols=2)
     return ax
 
 
@@ -251,7 +252,7 @@ def _bar_panels(table: pd.DataFrame, wanted: Sequence[str]) -> Figure:
         ax.barh(rows, table[column], 0.7, color=list(colours(table.index).values()), alpha=0.75)
         reach = np.fmax(table[column], _whiskers(ax, table, column))
         marks = {
-            f"{column} at n": ("o", INK, _at_size("score", table) + ", with its 95% interval"),
+            f"{column} at n": ("o", INK, _at_size("score", table) + ", 95% interval"),
             f"{column} pooled": ("^", "white", "training runs pooled"),
             "lengths only" if column == TVS else "": ("D", "white", "TVS of lengths only"),
         }
@@ -271,7 +272,8 @@ def _bar_panels(table: pd.DataFrame, wanted: Sequence[str]) -> Figure:
         )
     _name_rows(cells[0], table)
     key = {line.get_label(): line for ax in cells for line in ax.lines}
-    figure.legend(key.values(), key, loc="outside lower center", ncols=3)
+    key = {"all scored episodes": cells[0].patches[0]} | key
+    figure.legend(key.values(), key, loc="outside lower center", ncols=2 if len(key) > 3 else 3)
     return figure
 
 
@@ -282,7 +284,9 @@ def _whiskers(ax: Axes, table: pd.DataFrame, column: str) -> np.ndarray:
         return np.zeros(len(table))
     low, high, rows = *(end.to_numpy(float) for end in interval), np.arange(len(table))
     shown = np.where(np.isinf(high), 1.15 * table[column], high)
-    ax.hlines(rows, low, shown, INK, lw=1.2)
+    ax.hlines(
+        rows, low, shown, INK, lw=1.2, path_effects=[withStroke(linewidth=2.4, foreground="white")]
+    )
     ax.scatter(shown[np.isinf(high)], rows[np.isinf(high)], 25, INK, marker=">")
     return shown
 
