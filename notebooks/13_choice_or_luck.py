@@ -372,7 +372,7 @@ book.claim(
 #
 # No: an agent with 100 routes would usually do the same. All that 32 misses show is that the chance
 # of a match is under about 11%, so pacbook gives a lower bound of about 9. Eight repeats make 28
-# pairs a condition, and raise the bound much faster than more conditions do.
+# pairs a condition, and raise that bound faster than more conditions do.
 #
 # </details>
 #

@@ -70,7 +70,7 @@ def measure(runs: Trajectories, reach: Reach, settings: Settings) -> Measured:
         if found.figures["choice"] == found.figures["choice low"] != 1:
             found.notes.append("no two repeats are alike, so choice is a lower bound")
     if len(runs) < max(settings.size, FEWEST_FOR_INTERVAL):
-        advice = "; a smaller size= takes them in" if len(runs) >= FEWEST_FOR_INTERVAL else ""
+        advice = "; pass a smaller size=" if len(runs) >= FEWEST_FOR_INTERVAL else ""
         found.notes.append(f"too few episodes for a score at n = {settings.size}{advice}")
         return found
     for name, sample in samples.items():
