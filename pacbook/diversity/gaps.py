@@ -28,7 +28,7 @@ def groups_by_gaps(
 ) -> np.ndarray:
     """A group number for each item, of which there are `counts` copies.
 
-    A link up to `grain` long always joins, and one beyond `gulf` never does.
+    Groups within about `grain` of each other always join, and beyond `gulf` never.
     """
     links = [link for link in _spanning_tree(distances, counts, gulf) if link[0] <= gulf]
     hoped = max(len(distances) // 3, 1)
@@ -52,15 +52,17 @@ def _joined(
     groups = [_Group([item], count) for item, count in enumerate(counts.tolist())]
     for length, *ends in links:
         sides = [groups[labels[end]] for end in ends]
-        if length > grain and _evidence(length, sides, ends, distances, counts, grain) > needed:
+        small, large = sorted(sides, key=lambda group: len(group.members))
+        across = distances[np.ix_(small.members, large.members)]
+        # One stray midway between two groups halves the link between them.
+        wide = length > grain or (length > grain / 2 and across.mean() > 2 * grain)
+        if wide and _evidence(length, sides, ends, distances, counts, grain) > needed:
             gaps += 1
             continue
-        small, large = sorted(sides, key=lambda group: len(group.members))
-        across = distances[np.ix_(small.members, large.members)].max()
         labels[small.members] = labels[large.members[0]]
         large.members += small.members
         large.size += small.size
-        large.width = max(across, small.width, large.width)
+        large.width = max(across.max(), small.width, large.width)
         large.links += small.links + length
         large.spacings += small.spacings + distances[ends[0], ends[1]]
     return labels, gaps
