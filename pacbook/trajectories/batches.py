@@ -1,6 +1,6 @@
 """Playing and recording the many envs of a vector env at once."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, nullcontext
 from typing import Any
 
@@ -22,12 +22,16 @@ class Batch:
     ) -> None:
         self.vector, self.log, self.size = vector, log, vector.env.num_envs
         self.masks = vector.masks
+        self._shares = [log.plan.share(env, self.size) for env in range(self.size)]
         vector.freeze(undo)
         self._record(state, undo)
 
     def _record(self, state: Callable[[Any], Any] | None, undo: ExitStack) -> None:
         base, resets = self.vector.base, self.log.plan.resets(self.size)
-        recorders = [Recorder(env, self.log, resets, state, undo) for env in base.envs]
+        recorders = [
+            Recorder(env, self.log, share, resets, state, undo)
+            for env, share in zip(base.envs, self._shares, strict=True)
+        ]
         replace(undo, base, "envs", recorders)
 
     def play(self, policy: Policy) -> None:
@@ -67,14 +71,17 @@ class SealedBatch(Batch):
     """
 
     def _record(self, state: Callable[[Any], Any] | None, undo: ExitStack) -> None:
-        self._state, self._stacked = state, self.vector.remote and self.vector.has("stack_size")
-        self._hidden = self.vector.remote and any(map(self.vector.has, ("agent_dir", "maze")))
-        if self.vector.remote and any(map(self.vector.has, ("obs_rms", "return_rms"))):
+        def inside(*names: str) -> bool:
+            """Types do not cross between processes, so such an env is known by its attributes."""
+            return self.vector.remote and all(map(self.vector.has, names))
+
+        self._state, self._stacked = state, not state and inside("stack_size", "obs_queue")
+        self._hidden = inside("agent_dir", "agent_pos", "mission") or inside("maze", "scene")
+        if inside("obs_rms") or inside("return_rms"):
             raise ValueError(_out_of_reach("what these envs give before normalisation"))
         self._in_rounds = self.log.plan.controlled or self.log.max_steps is not None
         self._rounds, self._tapes = 0, dict[int, Tape]()
         self._waiting: list[int] = []
-        self._episodes: Iterator[int] = iter(())
         self._dice: GlobalDice | nullcontext = nullcontext()
         if self.vector.remote:
             self.vector.reset(None)  # uses up any seeds that the user has queued
@@ -82,11 +89,8 @@ class SealedBatch(Batch):
 
     def reset(self, seed: int | None = None) -> tuple[Any, Any, np.ndarray]:
         plan, envs = self.log.plan, range(self.size)
-        block, repeat = divmod(self._rounds, plan.repeats)
-        first = block * self.size * plan.repeats + repeat
-        episodes = range(first, plan.episodes, plan.repeats)
-        self._episodes = iter(episodes[: self.size] if self._in_rounds else episodes)
-        self._rounds, self._waiting, seed = self._rounds + 1, list(envs), plan.condition(first)
+        seed = plan.condition(0) + self._rounds // plan.repeats * self.size
+        self._rounds, self._waiting = self._rounds + 1, list(envs)
         if plan.same_start and self.vector.remote:
             self.vector.set_dice([np.random.default_rng(plan.seed) for _ in envs])
             answer = super().reset()
@@ -105,20 +109,17 @@ class SealedBatch(Batch):
         return self.reset() if over else answer
 
     def _begin(self, observations: Any) -> None:
-        for env, episode in zip(self._waiting, self._episodes, strict=False):
-            self._tapes[env] = Tape(episode, [self._pick(part_of(observations, env))])
+        for env in self._waiting:
+            if (episode := next(self._shares[env], None)) is not None:
+                self._tapes[env] = Tape(episode, [self._pick(part_of(observations, env))])
         self._waiting = []
 
     def _advance(self, step: Step) -> None:
         plain = isinstance(step.observations, np.ndarray) and not (self._state or self._stacked)
         states = step.observations.copy() if plain else None
         actions = self._actions.copy() if isinstance(self._actions, np.ndarray) else None
-        rewards, ended, cut_off, over = (
-            step.rewards.tolist(),
-            step.ended.tolist(),
-            self.log.cut_off,
-            [],
-        )
+        rewards, ended = step.rewards.tolist(), step.ended.tolist()
+        cut_off, over = self.log.cut_off, []
         for env, tape in self._tapes.items():
             tape.actions.append(
                 flat_copy(part_of(self._actions, env)) if actions is None else actions[env]
@@ -136,6 +137,8 @@ class SealedBatch(Batch):
             total, steps = tape.total_reward, len(tape.actions)
             end = Ending(observation, rewards[env], bool(terminated), info, total, steps)
             self.log.finish(tape, end, cut=not ended[env])
+        if self._in_rounds:
+            return
         if self.vector.autoreset is AutoresetMode.SAME_STEP:
             self._waiting, over = over, []
         self._begin(step.observations)
@@ -150,7 +153,7 @@ class SealedBatch(Batch):
             raise ValueError(_out_of_reach("the agent's cell") + ", or choose a state=")
         else:
             state = observation
-        if self._stacked and not self._state and np.ndim(state) > 1:
+        if self._stacked and np.ndim(state) > 1:
             state = state[-1]
         return keep(state) if (keep := keeper(state)) else state
 

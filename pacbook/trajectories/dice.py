@@ -42,6 +42,14 @@ class Plan:
             else None
         )
 
+    def share(self, env: int, envs: int) -> Iterator[int]:
+        """The episodes that one of several envs plays: whole conditions, dealt out in turn.
+
+        Taking the next whenever it was free would favour an env whose episodes are short.
+        """
+        for first in range(env * self.repeats, self.episodes, envs * self.repeats):
+            yield from range(first, first + self.repeats)
+
     def resets(self, envs: int = 1) -> list[int | None]:
         """The seed of each episode's reset, when so many envs share the work."""
         if self.same_start:

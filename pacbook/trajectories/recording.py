@@ -48,10 +48,7 @@ class Tape:
 
 
 class Log:
-    """Hands out a plan's episodes, and keeps them as they end.
-
-    Every episode that is handed out is played to its end, so short ones gain nothing.
-    """
+    """Keeps a plan's episodes as they end."""
 
     def __init__(
         self,
@@ -61,7 +58,7 @@ class Log:
         tick: Callable[[], object],
     ) -> None:
         self.plan, self.max_steps, self.cut_off = plan, max_steps, max_steps or MAX_STEPS
-        self.unplayed, self.remaining = iter(range(plan.episodes)), plan.episodes
+        self.remaining = plan.episodes
         self._success, self._tick = success, tick
         self._rows: list[Any] = [None] * plan.episodes
         self._starts: dict[int, np.ndarray] = {}

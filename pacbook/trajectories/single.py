@@ -23,7 +23,7 @@ class Single:
     def __init__(
         self, env: gym.Env, log: Log, state: Callable[[Any], Any] | None, undo: ExitStack
     ) -> None:
-        self.recorder = Recorder(env, log, log.plan.resets(), state, undo)
+        self.recorder = Recorder(env, log, log.plan.share(0, 1), log.plan.resets(), state, undo)
         self._log = log
 
     def play(self, policy: Policy) -> None:
@@ -47,18 +47,19 @@ class Single:
 
 
 class Recorder(gym.Wrapper):
-    """Begins the log's next episode at each reset, and records it. With none left, it idles."""
+    """Begins and records the next of its episodes at each reset. With none left, it idles."""
 
     def __init__(
         self,
         env: gym.Env,
         log: Log,
+        share: Iterator[int],
         resets: list[int | None],
         state: Callable[[Any], Any] | None,
         undo: ExitStack,
     ) -> None:
         super().__init__(env)
-        self.episode = 0
+        self.episode, self._share = 0, share
         self._log, self._resets, self._pick = log, resets, state or _position(env.unwrapped)
         self._tape: Tape | None = None
         self._dice: GlobalDice | None = None
@@ -75,7 +76,7 @@ class Recorder(gym.Wrapper):
         self._verdict = _tap(env, gym.Wrapper, undo) if self._minigrid else None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        plan, episode = self._log.plan, next(self._log.unplayed, None)
+        plan, episode = self._log.plan, next(self._share, None)
         seed = self._resets[-1 if episode is None else episode]
         if plan.controlled and seed is not None:
             with (dice := GlobalDice(seed)):

@@ -40,3 +40,21 @@ def test_a_vector_env_records_cells_to_the_last():
     envs = gym.vector.SyncVectorEnv([make] * 2, autoreset_mode="SameStep")
     runs = pb.rollout(envs, lambda _: [2, 2], 3)
     np.testing.assert_array_equal(runs.states, [[[1, 1], [2, 1], [3, 1]]] * 3)
+
+
+@pytest.mark.parametrize("score", [pb.tvs, pb.route_score, pb.diversity.modes, pb.compare])
+def test_no_score_mixes_layouts(score):
+    env = gym.make("MiniGrid-FourRooms-v0")
+    runs = pb.rollout(env, scripted(env, [2, 2, 1]), 4, max_steps=9, success=lambda _: True)
+    for reach in (env, None):
+        with pytest.raises(ValueError, match="layout"):
+            score(runs, reach)
+
+
+def test_a_cell_in_another_process_is_refused():
+    envs = gym.vector.AsyncVectorEnv(
+        [lambda: minigrid.wrappers.ImgObsWrapper(gym.make("MiniGrid-Empty-5x5-v0"))]
+    )
+    with pytest.raises(ValueError, match="the agent's cell cannot be read from another process"):
+        pb.rollout(envs, lambda _: [2], 1)
+    envs.close()

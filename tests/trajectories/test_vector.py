@@ -1,3 +1,5 @@
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -61,10 +63,13 @@ def test_conditions_are_those_of_a_single_env(envs, countdown, options):
     np.testing.assert_array_equal(many.conditions, one.conditions)
 
 
-def test_short_episodes_are_not_favoured(envs):
-    # The first six to finish would be short three times in four.
-    lengths = [pb.rollout(envs, zeros, 6, seed).lengths for seed in range(25)]
-    assert np.mean(np.equal(lengths, 1)) == pytest.approx(0.5, abs=0.1)
+@pytest.mark.parametrize(("kind", "mode"), KINDS)
+def test_short_episodes_are_not_favoured(kind, mode):
+    makers = [partial(gym.make, "MountainCar-v0", max_episode_steps=steps) for steps in (1, 9)]
+    envs = kind(makers, autoreset_mode=mode)
+    assert pb.rollout(envs, zeros, 5).lengths.tolist() == [1, 9, 1, 9, 1]
+    assert pb.rollout(envs, zeros, 8, repeats=2).lengths.tolist() == [1, 1, 9, 9] * 2
+    envs.close()
 
 
 @pytest.mark.parametrize("mode", ["sync", "async", "vector_entry_point"])
