@@ -1,6 +1,7 @@
 """The pacbook command."""
 
 import argparse
+import logging
 import signal
 import sys
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"pacbook: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
+        logging.disable()  # or asyncio would print the traceback of the interrupted cell
         return 130
 
 
