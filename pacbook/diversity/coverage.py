@@ -1,6 +1,6 @@
 """Does one set of episodes take the routes of another?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -97,7 +97,7 @@ def overlap(
     """
     runs, reference = as_trajectories(runs), as_trajectories(reference)
     shown, own = np.split(np.arange(len(reference) + len(runs)), [len(reference)])
-    pooled = Trajectories.join({"the reference": reference, "the runs": runs})
+    pooled = Trajectories.join({"the reference": _numbered(reference), "the runs": _numbered(runs)})
     routes = Routes.of(pooled, reach, sigma, shown)
     known = modes_of_routes(routes, shown)
     widths = np.full(len(known), _HALF_ALIKE * routes.sigma)
@@ -112,6 +112,11 @@ def overlap(
         typical = np.r_[typical, strays[invented.table["typical"]]]
     table = _table(known, covered, labels, typical)
     return Overlap(table, covered, labels, known.labels, runs, reference, routes.sigma)
+
+
+def _numbered(runs: Trajectories) -> Trajectories:
+    """So that an error names an episode by its place in its own set."""
+    return runs if runs.names is not None else replace(runs, names=np.arange(len(runs)))
 
 
 def _lane_widths(routes: Routes, known: Modes) -> np.ndarray:

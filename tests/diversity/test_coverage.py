@@ -75,6 +75,11 @@ def test_the_plot_has_room_for_a_small_dropped_mode():
     assert "1 smaller" in figure.get_supxlabel()
 
 
+def test_an_error_names_the_episode_in_its_own_set():
+    with pytest.raises(ValueError, match="episode 1 of the runs"):
+        overlap([[(0, 0)], [(7, 7)]], [[(0, 0)]] * 5, np.zeros((2, 2), bool))
+
+
 def test_episodes_from_two_layouts_are_refused():
     pytest.importorskip("minigrid")
     env = gym.make("MiniGrid-FourRooms-v0")
