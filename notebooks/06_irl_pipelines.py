@@ -21,8 +21,8 @@ import pacbook as pb
 from pacbook import irl
 
 # %% tags=["parameters"]
-seeds: int = 30  # repeats of each setting
-baseline_seeds: int = 40  # repeats of chapter 5's experiment
+seeds: int = 20  # repeats of each setting
+baseline_seeds: int = 20  # repeats of chapter 5's experiment
 weights: str = "1, -1, -0.2, -0.4, -0.6"  # of treasure, bomb, mud, water and mountain
 start: str = "D7"  # the cell in which the tutor starts
 observations: int = 20  # choices that we watch

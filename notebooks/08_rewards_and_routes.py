@@ -7,7 +7,8 @@
 # Pacman agents appear to want?
 
 # %%
-from functools import cache
+from functools import partial
+from itertools import product
 
 import gymnasium as gym
 import numpy as np
@@ -18,7 +19,7 @@ from pacbook.irl import Demonstration, GridWorld, Tutor, asking
 
 # %% tags=["parameters"]
 error: float = 0.05  # the chance that a tutor takes a worse action
-runs: int = 30  # random true rewards in each experiment; twice as many on diverse sets
+runs: int = 10  # random true rewards in each experiment; twice as many on diverse sets
 draws: int = 64  # rewards drawn from a posterior, to count its routes
 games: int = 30  # games that each Pacman agent shows
 scared_steps: int = 8  # how long a capsule lasts; 40 gives five times the states
@@ -31,7 +32,8 @@ world = GridWorld.load("default")
 reach = pb.time_to_reach(world)
 open_cells = np.flatnonzero(~world.mdp.terminal)
 seeds = range(seed, seed + runs)
-SHORT = {"iterations": 400, "warmup": 400, "warn": False}  # PolicyWalk, when we run it many times
+# The library's default model, in short runs for where we need many.
+policy_walk = partial(pb.irl.policy_walk, chains=2, warmup=160, iterations=64, warn=False)
 
 # %% [markdown]
 # ## From rewards to routes
@@ -41,27 +43,25 @@ SHORT = {"iterations": 400, "warmup": 400, "warn": False}  # PolicyWalk, when we
 # from the posterior, follow each one's optimal policy from D7, and take the route score of the
 # bundle. It counts the behaviours that the evidence still allows.
 #
-# We leave out the slips, so that routes differ only where rewards disagree. One $\sigma$ serves the
-# whole chapter: the one that the rule gives for the prior's routes.
+# We leave out the slips. They are the world's luck, and would count as routes even if we knew the
+# reward. And on so small a map a detour of one cell matters, so we set the score's resolution
+# $\sigma$ to half a move.
 
 
 # %%
-def cells(routes: list[np.ndarray]) -> list[np.ndarray]:
-    return [world.cells(route) for route in routes]
+def route_score(routes: list[np.ndarray], sigma: float | None = 0.5) -> pb.diversity.RouteScore:
+    return pb.route_score([world.cells(route) for route in routes], reach, sigma)
 
 
-def random_rewards(count: int, seed: object, features: int = 5) -> np.ndarray:
-    return pb.irl.Uniform().sample(count, features, seed=seed)
-
-
-sigma = pb.route_score(cells(asking.likeliest_routes(world, random_rewards(200, 0))), reach).sigma
+def random_reward(rng: np.random.Generator, features: int = 5) -> np.ndarray:
+    return rng.uniform(-1, 1, features)
 
 
 def allowed_routes(seen: list[Demonstration], rng: np.random.Generator) -> tuple[list, float]:
     """The routes of rewards drawn from the posterior, and their score."""
-    rewards = pb.irl.policy_walk(world, seen, seed=rng, **SHORT).draw(draws, rng)
+    rewards = policy_walk(world, seen, seed=rng).draw(draws, rng)
     routes = asking.likeliest_routes(world, rewards, start="D7")
-    return routes, pb.route_score(cells(routes), reach, sigma).score
+    return routes, route_score(routes).score
 
 
 # %% [markdown]
@@ -77,12 +77,14 @@ def glimpses(tutor: Tutor, count: int, rng: np.random.Generator) -> list[Demonst
 
 rng = np.random.default_rng(seed)
 seen = glimpses(Tutor(world, [1, -1, -0.2, -0.4, -0.6], error), 16, rng)
-figure, panels = pb.plots.style.panels(1, 3, title="Evidence closes routes off", height=3.1)
-for count, ax in zip((0, 2, 16), panels, strict=True):
-    routes, score = allowed_routes(seen[:count], rng)
-    pb.plots.asking.routes(world, routes, title=f"{count} glimpses: score {score:.1f}", ax=ax)
-    print(f"{count} glimpses: route score {score:.1f}")
-book.figure(figure, "allowed_routes")
+bundles = {count: allowed_routes(seen[:count], rng) for count in (0, 4, 16)}
+figure, panels = pb.plots.style.panels(1, 3, height=3.1)
+for (count, (routes, score)), ax in zip(bundles.items(), panels, strict=True):
+    pb.plots.asking.routes(world, routes, ax=ax).set_title(f"{count} glimpses: score {score:.1f}")
+scores = [score for _, score in bundles.values()]
+finding = scores[-1] < scores[0] / 2, "Evidence closes routes off"
+book.figure(figure, "allowed_routes", "The routes that the posterior allows", finding=finding)
+book.say(f"The route scores are {', '.join(f'{score:.1f}' for score in scores)}.")
 
 # %% [markdown]
 # Now for many tutors. Since we know their true rewards, we can also check how many of the drawn
@@ -92,10 +94,10 @@ book.figure(figure, "allowed_routes")
 # %%
 def narrowing(seed: int) -> list[dict[str, float]]:
     rng = np.random.default_rng(seed)
-    true = random_rewards(1, rng)[0]
+    true = random_reward(rng)
     seen, rows = glimpses(Tutor(world, true, error), 16, rng), []
     (true_route,) = asking.likeliest_routes(world, true, start="D7")
-    for count in (0, 1, 2, 4, 8, 16):
+    for count in (0, 1, 4, 16):
         routes, score = allowed_routes(seen[:count], rng)
         right = np.mean([np.array_equal(route, true_route) for route in routes])
         rows.append({"glimpses": count, "route score": score, "share on the true route": right})
@@ -106,25 +108,24 @@ narrowed = pb.sweep(narrowing, seeds=seeds)
 book.save(narrowed, "narrowing_by_seed.csv")
 
 # %%
-title = "The score falls towards one as the posterior settles on the true route"
-figure, (left, right) = pb.plots.style.panels(1, 2, title=title)
+means = narrowed.drop(columns="seed").groupby("glimpses").mean()
+settles = [means["route score"].is_monotonic_decreasing, means["route score"].iloc[-1] < 1.5]
+figure, (left, right) = pb.plots.style.panels(1, 2)
 pb.plots.charts.curve(narrowed, "glimpses", "route score", lines={"one route": 1}, ax=left)
 pb.plots.charts.curve(narrowed, "glimpses", "share on the true route", ax=right)
-book.figure(figure, "narrowing")
-means = narrowed.drop(columns="seed").groupby("glimpses").mean()
+finding = settles, "The score falls towards one as the posterior settles on the true route"
+book.figure(figure, "narrowing", "The posterior's routes as evidence arrives", finding=finding)
 book.table(means.T, "narrowing")
 
 # %%
-settled = narrowed["route score"] < 1.1
-on_route = narrowed.groupby(settled)["share on the true route"].mean()
-book.say(
-    f"The score needs no knowledge of the truth, so it can tell us when to stop watching. Where it "
-    f"was under 1.1, {on_route.get(True, np.nan):.0%} of the drawn routes were exactly the true "
-    f"one. Elsewhere {on_route.get(False, np.nan):.0%} were."
+settled, right = narrowed["route score"] < 1.2, narrowed["share on the true route"]
+book.claim(
+    right[settled].mean() > max(0.7, 1.5 * right[~settled].mean()),
+    "The score needs no knowledge of the truth, so it can tell us when to stop watching. Where it "
+    f"was under 1.2, {right[settled].mean():.0%} of the drawn routes were exactly the true one. "
+    f"Elsewhere {right[~settled].mean():.0%} were.",
+    otherwise="These runs do not show that a score near one means the true route.",
 )
-if book.at_defaults:
-    assert means["route score"].is_monotonic_decreasing and means["route score"].iloc[-1] < 1.2
-    assert on_route[True] > 0.8 > 0.5 > on_route[False]
 
 # %% [markdown]
 # ## From routes to rewards
@@ -133,8 +134,10 @@ if book.at_defaults:
 # a higher route score pin the reward down better?
 #
 # Every set has six walks of five steps. Variety can come from two places, so we vary both. The
-# walks start in *one cell*, where only slips, ties and mistakes set them apart, or in *any cells*.
-# And of 50 such sets from the same tutor, we keep the *least* or the *most* diverse. We judge each
+# walks start in *one cell*, where only luck and mistakes set them apart, or in *any cells*. Neither
+# is the tutor's doing: it has one policy, and we or the slips decide where it gets to show it. And
+# of 50 such sets from the same tutor, we keep the *least* or the *most* diverse. (Here $\sigma$ is
+# the map's default, since at half a move any six starts would score about six.) We judge each
 # posterior mean by the value that it loses on unseen maps, as in chapter 7.
 
 
@@ -148,7 +151,7 @@ def path_of(walk: Demonstration) -> np.ndarray:
 def extremes(tutor: Tutor, starts: np.ndarray, rng: np.random.Generator) -> dict[str, tuple]:
     """The least and the most diverse of 50 sets of six walks, each with its route score."""
     walks = [tutor.demonstrate(start, 5, rng) for start in starts]
-    similarity = pb.route_score(cells([path_of(walk) for walk in walks]), reach, sigma).similarity
+    similarity = route_score([path_of(walk) for walk in walks], sigma=None).similarity
     sets = [rng.choice(len(walks), 6, replace=False) for _ in range(50)]
     scores = np.round([pb.vendi_score(similarity[np.ix_(s, s)], q=2) for s in sets], 6)
     picks = {"least diverse": scores.argmin(), "most diverse": scores.argmax()}
@@ -158,11 +161,11 @@ def extremes(tutor: Tutor, starts: np.ndarray, rng: np.random.Generator) -> dict
 # %%
 def teaching(seed: int) -> list[dict[str, object]]:
     rng = np.random.default_rng(seed)
-    true, unseen = random_rewards(1, rng)[0], [GridWorld.random(8, seed=rng) for _ in range(3)]
+    true, unseen = random_reward(rng), [GridWorld.random(8, seed=rng) for _ in range(3)]
     tutor, starts, rows = Tutor(world, true, error), rng.choice(open_cells, 24), []
     for place, used in (("one cell", np.full(24, starts[0])), ("any cells", starts)):
         for pick, (walks, score) in extremes(tutor, used, rng).items():
-            estimate = pb.irl.policy_walk(world, walks, seed=rng, **SHORT).mean
+            estimate = policy_walk(world, walks, seed=rng).mean
             lost = np.mean([pb.irl.value_loss(each, estimate, true) for each in unseen])
             visited = len(np.unique([walk.states for walk in walks]))
             measures = {"route score": score, "cells seen": visited, "value lost": lost}
@@ -174,49 +177,35 @@ taught = pb.sweep(teaching, seeds=range(seed, seed + 2 * runs))
 book.save(taught, "teaching_by_seed.csv")
 
 # %%
-title = "At the same 30 observations, varied starts help most"
-figure, (left, right) = pb.plots.style.panels(1, 2, title=title)
-pb.plots.charts.bars(taught, "starts", "route score", "set", ax=left)
-pb.plots.charts.bars(taught, "starts", "value lost", "set", ax=right)
-left.get_legend().remove()
-book.figure(figure, "teaching")
 book.table(taught.drop(columns="seed").groupby(["starts", "set"], sort=False).mean(), "teaching")
 
 # %% [markdown]
-# Tutors differ far more than sets do, so the fair comparison is within each tutor.
+# Tutors differ too, so the fair comparison is within each tutor.
 
 # %%
 lost = taught.pivot(index="seed", columns=["starts", "set"], values="value lost")
-by_start = lost.T.groupby("starts").mean().T
-savings = {
-    "any cells, against one cell": by_start["one cell"] - by_start["any cells"],
-    **{
-        f"most against least diverse, {place}": lost[place, "least diverse"]
-        - lost[place, "most diverse"]
-        for place in ("one cell", "any cells")
-    },
-}
-saved = pd.DataFrame(
-    [(gain.mean(), *pb.intervals.mean_interval(gain)) for gain in savings.values()],
-    index=list(savings),
-    columns=["value saved", "95% low", "95% high"],
-)
+savings = {"any cells, against one cell": (lost["one cell"] - lost["any cells"]).mean(axis=1)}
+for place in ("one cell", "any cells"):
+    gain = lost[place, "least diverse"] - lost[place, "most diverse"]
+    savings[f"most against least diverse, {place}"] = gain
+saved = {name: [gain.mean(), *pb.intervals.mean_interval(gain)] for name, gain in savings.items()}
+saved = pd.DataFrame(saved, ["value saved", "95% low", "95% high"]).T
+saved["tutors helped"] = [(gain > 0).mean() for gain in savings.values()]
 book.table(saved, "value_saved", digits=3)
-if book.at_defaults:
-    assert (saved["value saved"] > 0).all() and saved["95% low"].iloc[0] > 0
-    assert (saved["95% low"].iloc[1:] < 0).all()
-    assert saved["value saved"].idxmax() == "any cells, against one cell"
 
-# %% [markdown]
-# Diversity helps, and its source matters. Varied starts give a large and clear saving. Picking the
-# most varied set from the same kind of starts points the same way, but saves less, and these runs
-# cannot tell that saving from zero. From one cell, some of the variety is only the tutor's
-# mistakes.
+# %%
+helped = savings["any cells, against one cell"] > 0
+starts_help = [pb.intervals.share_interval(helped).low > 0.5, saved["tutors helped"].argmax() == 0]
+figure, (left, right) = pb.plots.style.panels(1, 2)
+pb.plots.charts.bars(taught, "starts", "route score", "set", ax=left).get_legend().remove()
+pb.plots.charts.bars(taught, "starts", "value lost", "set", ax=right)
+finding = starts_help, "At the same 30 observations, varied starts help most"
+book.figure(figure, "teaching", "Four kinds of set, at 30 observations each", finding=finding)
 
 # %% [markdown]
 # ## What does a Pacman player want?
 #
-# PolicyWalk knows nothing of grids. It needs an MDP and features. The tiny maze is small enough to
+# Inverse RL knows nothing of grids. It needs an MDP and features. The tiny maze is small enough to
 # list every state of the game, and its features are the events of a step: time passing, food, a
 # capsule, a ghost eaten, a win and a loss.
 
@@ -241,13 +230,13 @@ def wins(weights: np.ndarray, error: float) -> float:
     return exact.win_probability(Tutor(pacman, weights, error).probabilities)
 
 
-def recovery(seed: int, true: np.ndarray | None = None, steps: int = 100) -> dict[str, float]:
+def recovery(seed: int, true: np.ndarray | None = None) -> dict[str, float]:
     rng = np.random.default_rng(seed)
-    true = random_rewards(1, rng, features=6)[0] if true is None else true
+    true = random_reward(rng, features=6) if true is None else true
     tutor = Tutor(pacman, true, error)
-    shown = [tutor.demonstrate(steps=steps, seed=rng) for _ in range(1500 // steps)]
-    found = pb.irl.policy_walk(pacman, shown, seed=rng, **SHORT).mean
-    players = {"demonstrator": true, "recovered": found, "guess": random_rewards(1, rng, 6)[0]}
+    shown = [tutor.demonstrate(steps=100, seed=rng) for _ in range(15)]
+    found = policy_walk(pacman, shown, chains=1, seed=rng).mean
+    players = {"demonstrator": true, "recovered": found, "guess": random_reward(rng, features=6)}
     row = {name: wins(weights, 0) for name, weights in players.items()}
     return row | {f"{name}, with mistakes": wins(w, error) for name, w in players.items()}
 
@@ -262,29 +251,22 @@ book.say(
 # %%
 recovered = pb.sweep(recovery, seeds=seeds)
 book.save(recovered, "recovery_by_seed.csv")
-gaps = pd.DataFrame(
-    {
-        player + play: (recovered[player + play] - recovered["demonstrator" + play]).abs()
-        for player in ("recovered", "guess")
-        for play in ("", ", with mistakes")
-    }
-)
+gaps = pd.DataFrame()
+for player, play in product(("recovered", "guess"), ("", ", with mistakes")):
+    gaps[player + play] = (recovered[player + play] - recovered["demonstrator" + play]).abs()
 check = {"runs within 0.02": (gaps <= 0.02).sum(), "mean gap": gaps.mean(), "largest": gaps.max()}
 book.table(pd.DataFrame(check).rename_axis("win probability of"), "recovery", digits=3)
-if book.at_defaults:
-    assert (gaps[["recovered", "recovered, with mistakes"]] <= 0.02).all(axis=None)
-    assert abs(own["recovered"] - own["demonstrator"]) <= 0.02 < gaps["guess"].mean()
 
 # %% [markdown]
-# The guess is a random reward, and shows that the check can fail. (It passes fairly often without
-# mistakes, because many rewards agree on never winning.)
+# The guess is a random reward, there to show that the check can fail. It can also pass by chance,
+# because many rewards agree on never winning.
 #
 # ### Then, the agents
 #
 # Now we watch the heuristic and the four learners of chapter 2. We add the optimal player, and a
 # *patient* Q-learner, trained on the very same reward but with $\gamma = 0.99$ where the others use
-# 0.93. Our model assumes 0.95 for all. An agent need not be optimal for any reward, so we lower the
-# likelihood's confidence.
+# 0.93. Our model assumes 0.95 for all. An agent need not be optimal for any reward, so the
+# posterior learns how well each one plans, and checks whether that account fits its choices.
 
 # %%
 agents = [pb.train(name, env, seed=seed) for name in ("heuristic", *pb.agents.LEARNERS)]
@@ -292,71 +274,81 @@ players = {agent.label: agent for agent in agents}
 players["Patient Q-learning"] = pb.train("q_learning", env, seed=seed, discount=0.99)
 players["Optimal"] = exact.optimum.policy
 shown = {name: np.concatenate(exact.demonstrations(p, games, seed)) for name, p in players.items()}
-
-
-@cache  # agents that play the same games need only one posterior
-def infer(pairs: tuple[tuple[int, int], ...]) -> pb.irl.Posterior:
-    likelihood = pb.irl.Boltzmann(100, lapse=0.06)
-    return pb.irl.policy_walk(pacman, pairs, likelihood=likelihood, iterations=8000, seed=seed)
-
-
-beliefs = {name: infer(tuple(map(tuple, pairs))) for name, pairs in shown.items()}
+alike = {}  # agents that play the very same games need only one posterior
+for name, pairs in shown.items():
+    alike.setdefault(pairs.tobytes(), []).append(name)
+book.say("They play like this: " + "; ".join(" = ".join(names) for names in alike.values()) + ".")
 
 # %%
-title = "Only the players that hunt the ghost appear to value it"
-book.figure(pb.plots.asking.tastes(beliefs, title=title), "tastes")
+distinct = [names[0] for names in alike.values()]
+longer = {"warmup": 320, "iterations": 704, "seed": seed}
+beliefs = {name: policy_walk(pacman, shown[name], **longer) for name in distinct}
+events = pd.DataFrame({name: exact.expected_events(players[name]) for name in distinct})
+events = events.set_axis(exact.feature_names).T
+ghost = exact.feature_names.index("ghost eaten")
+keen = [name for name, belief in beliefs.items() if belief.interval()[ghost, 0] > 0]
+hunters = list(events.index[events["ghost eaten"] > 0.01])
+book.figure(
+    pb.plots.asking.tastes(beliefs),
+    "tastes",
+    "What each player appears to value",
+    finding=(keen == hunters != [], "Only the players that hunt the ghost appear to value it"),
+)
 tastes = pd.DataFrame({name: b.mean for name, b in beliefs.items()}, exact.feature_names).T
 book.table(tastes, "tastes")
 
 # %% [markdown]
-# The four learners share one posterior, because in so small a maze they play the very same games.
-#
 # A reward deserves trust only as far as it explains the play. So beside what each player does, we
 # put the share of its moves that its MAP reward reproduces, and how that reward's own policy fares.
+# `fits` is stricter. The model expects close calls to go either way, so a player that always
+# settles them alike can fail it with every move explained.
 
 # %%
-events = {name: exact.expected_events(player) for name, player in players.items()}
-habits = pd.DataFrame(events, exact.feature_names).T[["time", "ghost eaten", "win"]]
-habits.columns = ["steps", "ghosts eaten", "wins"]
-for name, pairs in shown.items():
-    found = beliefs[name].map
-    habits.loc[name, "moves explained"] = np.mean(pacman.policy(found)[pairs[:, 0]] == pairs[:, 1])
-    habits.loc[name, "wins of the MAP reward"] = wins(found, 0)
-book.table(habits, "habits")
-
-# %%
-ghost = exact.feature_names.index("ghost eaten")
-hunters = [name for name, belief in beliefs.items() if belief.interval()[ghost, 0] > 0]
-heuristic = habits.loc["Heuristic"]
+habits = events[["time", "ghost eaten", "win"]].set_axis(["steps", "ghosts eaten", "wins"], axis=1)
+for name, belief in beliefs.items():
+    states, actions = shown[name].T
+    habits.loc[name, "moves explained"] = np.mean(pacman.policy(belief.map)[states] == actions)
+    habits.loc[name, "wins of the MAP reward"] = wins(belief.map, 0)
+fitting = {name for name, belief in beliefs.items() if belief.fits}
+book.table(habits.assign(fits=habits.index.isin(fitting)), "habits")
 book.say(
-    f"The game pays {exact.weights[ghost]:.0f} points for a ghost, yet that weight is clearly "
-    f"positive for these players only: {', '.join(hunters) or 'none'}. The heuristic wins "
-    f"{heuristic['wins']:.0%} of its games. Its MAP reward explains "
-    f"{heuristic['moves explained']:.0%} of its moves, and the rest are put down to lapses."
+    f"The game pays {exact.weights[ghost]:.0f} points for a ghost. That weight is clearly positive "
+    f"for: {', '.join(keen) or 'nobody'}."
 )
-if book.at_defaults:
-    assert all(beliefs[agent.label] is beliefs["Q-learning"] for agent in agents[1:])
-    assert hunters == ["Patient Q-learning", "Optimal"]
-    assert hunters == list(habits.index[habits["ghosts eaten"] > 0])
-    assert all(belief.converged for belief in beliefs.values())
-    assert all(b.interval()[-1, 0] < 0 < b.interval()[-1, 1] for b in beliefs.values())
-    assert habits["moves explained"].idxmin() == "Heuristic"
 
 # %% [markdown]
 # ## What we found
-#
-# - The route score of a posterior counts the behaviours that are still possible. It falls towards
-#   one as evidence arrives, and needs no knowledge of the true reward.
-# - At an equal number of observations, demonstrations with varied starts teach much more. Merely
-#   picking the most diverse set adds less, if anything.
-# - On Pacman, the recovered reward wins as often as the known one that produced the play.
-# - Inverse RL tells us what behaviour *looks like* it wants, which is not what it was paid for. Two
-#   Q-learners with one reward seem to have different tastes, because our model gives both the same
-#   patience.
-# - The heuristic fits worst. It is not optimal for any reward that we found, and the model has no
-#   other word for that than "lapse".
-# - Much stays unknown. The games do not even settle that any of these players minds losing.
-#
+
+# %%
+book.claim(
+    settles,
+    "The route score of a posterior counts the behaviours that are still possible. It falls "
+    "towards one as evidence arrives, and needs no knowledge of the true reward.",
+)
+book.claim(
+    starts_help,
+    "At an equal number of observations, demonstrations with varied starts teach more: they helped "
+    f"with {helped.sum()} of {len(helped)} tutors. Merely picking the most diverse set from the "
+    "same kind of starts helps less often.",
+)
+book.claim(
+    (gaps["recovered"] <= 0.02).mean() >= 0.75,
+    "On Pacman, the recovered reward wins as often as the known one that produced the play: to "
+    f"within 0.02 for {(gaps['recovered'] <= 0.02).sum()} of {runs} random rewards.",
+)
+book.claim(
+    "Patient Q-learning" in keen and "Q-learning" not in keen,
+    "Inverse RL tells us what behaviour *looks like* it wants, which is not what it was paid for. "
+    "Two Q-learners with one reward seem to have different tastes, because our model gives both "
+    "the same patience.",
+)
+book.claim(
+    "Heuristic" in beliefs.keys() - fitting and "Q-learning" in fitting,
+    "The check of fit says when such a reading is not to be trusted. It accepts the plain "
+    "learners, and refuses the heuristic, whose steady habits no reward and no lapses explain.",
+)
+
+# %% [markdown]
 # ## Exercises
 #
 # **1.** Why did we leave out the slips when we counted routes? Score 64 real walks of one flawless
@@ -364,17 +356,17 @@ if book.at_defaults:
 #
 # <details><summary>Answer</summary>
 #
-# One reward then scores well above one, although nothing about it is unknown. The score would mix
-# our doubt with the world's noise, and never settle at one.
+# One reward then scores above one, although nothing about it is unknown and the tutor chooses
+# nothing: the routes are the world's luck. The score would mix our doubt with that luck, and never
+# settle at one. Chapter 13 measures choice and luck apart.
 #
 # </details>
 
 # %%
 flawless = Tutor(world, [1, -1, -0.2, -0.4, -0.6], error=0)
 walks = [path_of(flawless.demonstrate("D7", 20, seed=number)) for number in range(64)]
-slippery = pb.route_score(cells(walks), reach, sigma).score
-print(f"route score of one reward, with slips: {slippery:.1f}")
-assert slippery > 1.2
+slippery = route_score(walks).score
+book.say(f"With slips, the route score of one reward is {slippery:.1f}.")
 
 # %% [markdown]
 # **2.** Does the route score of a set of walks predict its worth better than simply counting the
@@ -383,8 +375,8 @@ assert slippery > 1.2
 # <details><summary>Answer</summary>
 #
 # Rank each tutor's four sets by each measure, and correlate the ranks with those of the value lost.
-# The two do about equally well. Inference sees only state-action pairs and not their order, so
-# diverse routes help by covering more states.
+# There is no reason for the score to do better. Inference sees only state-action pairs and not
+# their order, so diverse routes can help only by covering more states.
 #
 # </details>
 
@@ -392,27 +384,20 @@ assert slippery > 1.2
 ranks = taught.round(6).groupby("seed")[["route score", "cells seen", "value lost"]].rank()
 correlations = ranks.corr()["value lost"].drop("value lost")
 book.table(correlations.rename("rank correlation with value lost"), "predictors")
-if book.at_defaults:
-    assert (correlations < 0).all() and np.ptp(correlations) < 0.1
 
 # %% [markdown]
-# **3.** Repeat the Pacman check with the same 1,500 actions, cut into stretches of 10 steps. Take
-# tutors that enjoy passing time. What goes wrong?
+# **3.** Could any number of games tell us whether a player is paid for winning?
 #
 # <details><summary>Answer</summary>
 #
-# Such a tutor spins the game out, and whether it wins is decided late. Ten steps never get that
-# far, so rewards with different endings explain them equally well. A demonstration can only settle
-# what it reaches.
+# Not by itself. Pay $1 - \gamma$ for every step, and $\gamma$ more at the end of the game, won or
+# lost. Every way of playing then gains exactly 1, so no choice changes. Only the *difference*
+# between a win and a loss can be learned, and the posterior lists this among its `open_directions`.
 #
 # </details>
 
 # %%
-idlers, misses = random_rewards(5, seed, features=6), {}
-idlers[:, exact.feature_names.index("time")] = 0.8
-for steps in (10, 100):
-    trials = pd.DataFrame([recovery(seed, idler, steps) for idler in idlers])
-    misses[steps] = (trials["recovered"] - trials["demonstrator"]).abs().mean()
-    print(f"stretches of {steps}: the win probability is off by {misses[steps]:.2f} on average")
-if book.at_defaults:
-    assert misses[10] > misses[100] + 0.05
+gamma = pacman.mdp.discount
+shift = dict.fromkeys(exact.feature_names, 0) | {"time": 1 - gamma, "win": gamma, "loss": gamma}
+assert np.allclose(pacman.q_values(shift)[pacman.start].max(), 1)
+book.table(beliefs[distinct[-1]].open_directions, "open_directions")

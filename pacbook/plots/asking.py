@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import numpy as np
 import pandas as pd
@@ -157,7 +157,8 @@ def race(
     >>> ax = pb.plots.asking.race(table, "actions", "loss", "method")
     """
     ax, names = axes(ax, height=4.2), table[hue].map(plain).rename(None)
-    look = {"palette": colours(names.unique()), "markers": True, "dashes": False, "ms": 7}
+    markers = dict(zip(names.unique(), cycle("osD^v<>")))
+    look = {"palette": colours(markers), "markers": markers, "dashes": False, "ms": 7}
     sns.lineplot(table, x=x, y=y, hue=names, style=names, err_style="bars", seed=0, ax=ax, **look)
     if guess is not None:
         ax.axhline(guess, color=MUTED, ls="--", lw=1.2, label="a random reward")

@@ -152,7 +152,7 @@ def tastes(posteriors: Mapping[str, Posterior]) -> Figure:
         posteriors: each demonstrator's posterior, by name. All are about the same features.
 
     Returns:
-        The figure, with a panel for each feature, and any failed check beside its row.
+        The figure, with a panel for each feature, and each posterior's checks beside its row.
 
     >>> world = pb.irl.GridWorld.parse("features: a apple, b ball\\na! @ b!")
     >>> mine = pb.irl.exact_posterior(world, [("A2", "LEFT")], step=0.5)
@@ -161,7 +161,7 @@ def tastes(posteriors: Mapping[str, Posterior]) -> Figure:
     first = next(iter(posteriors.values()))
     if any(each.feature_names != first.feature_names for each in posteriors.values()):
         raise ValueError("the posteriors are about different features")
-    height = 1.3 + 0.3 * len(posteriors)
+    height = 1.3 + 0.4 * len(posteriors)
     figure, cells = panels(1, len(first.feature_names), height=height, sharex=True, sharey=True)
     for row, (name, shade) in enumerate(colours(posteriors).items()):
         posterior = posteriors[name]
@@ -170,7 +170,7 @@ def tastes(posteriors: Mapping[str, Posterior]) -> Figure:
             ax.plot([low, high], [row, row], color=shade, lw=2)
             ax.plot(mean, row, "o", color=shade, mec="white")
         beside = cells[-1].text(1.05, row, "", va="center", transform=ax.get_yaxis_transform())
-        state_checks(beside, posterior)
+        state_checks(beside, posterior, separator=",\n")
     for ax, feature in zip(cells, first.feature_names, strict=True):
         ax.axvline(0, color=MUTED, lw=0.8, zorder=0)
         ax.set_title(plain(feature), size=10)
@@ -183,14 +183,14 @@ def tastes(posteriors: Mapping[str, Posterior]) -> Figure:
     return figure
 
 
-def state_checks(text: Text, posterior: Posterior, fit: bool = True) -> None:
+def state_checks(text: Text, posterior: Posterior, fit: bool = True, separator: str = ", ") -> None:
     """Write whether the chains converged and the model fits, in red if either fails."""
     checks = {}
     if isinstance(posterior, SampledPosterior):
         checks["converged" if posterior.converged else "NOT converged"] = posterior.converged
     if fit and posterior.fits is not None:
         checks["fits" if posterior.fits else "does NOT fit"] = posterior.fits
-    text.set(text=", ".join(checks), size=9, color=MUTED if all(checks.values()) else _ALARM)
+    text.set(text=separator.join(checks), size=9, color=MUTED if all(checks.values()) else _ALARM)
 
 
 def as_drawn(weights: ArrayLike, posterior: Posterior) -> np.ndarray:

@@ -1,0 +1,4 @@
+- injected: {error: 0, confidence: 0.5, lottery_runs: 1, runs: 1}
+- edited: |
+    error = 1 / 2
+    seed = 3
