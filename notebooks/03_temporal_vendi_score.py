@@ -195,7 +195,11 @@ book.figure(figure, "similarity_matrices", "Similarity matrices and the TVS", fi
 book.needs("Random" in runs, "Put `random` among the policies to see the TVS of aimless play.")
 aimless = pb.tvs(runs["Random"], reach, width, band, q)
 book.claim(
-    aimless.score > 3 and aimless.lengths_only > 0.85 * aimless.score,
+    [
+        aimless.score > 3,
+        aimless.lengths_only > 0.85 * aimless.score,
+        runs["Random"].wins.mean() < 0.1,
+    ],
     f"Random play has a TVS of {aimless.score:.1f}, of which {aimless.lengths_only:.1f} is left "
     "with the routes hidden. Almost all of its diversity is in dying at different times.",
 )
@@ -331,7 +335,11 @@ book.table(swept.filter(regex="^(win rate|return|length|n)$|at n"), "epsilon_swe
 # %%
 book.say(f"The TVS peaks at epsilon {peak.name:g}, where {peak['win rate']:.0%} of games are won.")
 book.claim(
-    wild["TVS"] < 0.9 * peak["TVS"] and wild["length"] < peak["length"] / 1.5,
+    [
+        wild["TVS"] < 0.9 * peak["TVS"],
+        wild["length"] < peak["length"] / 1.5,
+        wild["win rate"] < 0.1,
+    ],
     "Past the peak, more noise gives *less* diversity: Pacman dies so soon that his games have "
     "little room to differ.",
 )
@@ -436,7 +444,7 @@ book.claim(
     remains[0],
     f"**The TVS counts lengths as well as routes.** With the routes hidden, the agents keep "
     f"{left.min():.0%} to {left.max():.0%} of it. Chapter 4 asks what each number measures.",
-    otherwise="Little of the TVS here comes from the games' lengths.",
+    otherwise="There is little TVS to explain, or little of it comes from the games' lengths.",
 )
 
 # %% [markdown]

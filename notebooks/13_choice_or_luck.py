@@ -153,6 +153,7 @@ def strays(world: gym.Env, condition: int) -> dict[float, float]:
 
 
 # %%
+book.needs(len(env.unwrapped.game.homes) > 0, "This experiment needs a ghost.")
 worlds = {"with ghosts": env, "no ghosts": gym.make("pacbook/Pacman-v0", layout=maze, ghosts=0)}
 trials = pd.DataFrame(
     {"world": name, "when the move strays (share of the game)": when, "new route": alike < 0.5}
@@ -329,6 +330,8 @@ book.claim(
     f"{wanders['choice']:.0f}, against {slips['choice']:.1f} with a tenth of all moves random.",
     otherwise="The Wanderer's choice is not clearly more than clumsiness would give.",
 )
+
+# %%
 book.claim(
     opposite,
     f"**A route score alone cannot say whose it is.** A fixed policy on slippery ice scores "
