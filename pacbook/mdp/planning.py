@@ -14,7 +14,9 @@ from scipy import sparse
 from pacbook.checks import limit
 from pacbook.jit import compiled
 from pacbook.mdp.elimination import (
+    ONE,
     Pattern,
+    relax,
     cells_at,
     factorise,
     lane_count,
@@ -25,11 +27,11 @@ from pacbook.mdp.elimination import (
 from pacbook.mdp.model import MDP
 from pacbook.mdp.solvers import TIE
 
-MAX_TRANSITIONS_TIMES_HORIZON = 200_000_000  # where elimination is incomplete
+MAX_TRANSITIONS_TIMES_HORIZON = 200_000_000  # where sweeps have to do the work
 LANES = 32  # numba vectorises only loops of about this length
 _EXACT = 1e-12  # a Bellman residual, as a share of the largest value, that resolves every tie
-_ROUNDS_BEFORE_LOWERING = 12
-_MOST_OPERATIONS = 3e7  # of a complete elimination
+_LOOKS = 2  # hard backups are cheap beside an evaluation, so more of them come before each
+_MOST_OPERATIONS = 8e6  # of an elimination
 _OPERATIONS_PER_CHUNK = 1e9  # about a fifth of a second between chances to interrupt
 _NUMBERS_IN_LANES = 4e7
 
@@ -59,13 +61,13 @@ class Workspace(NamedTuple):
     tolerance: np.ndarray  # the error that values may have; at 0 they resolve every tie
     values: np.ndarray
     q: np.ndarray  # by pair
+    odds: np.ndarray  # by pair: of the last soft backup
     policy: np.ndarray  # by pair: the one that `cells` holds the factors of
-    residuals: np.ndarray
+    income: np.ndarray  # by state: that policy's reward, with its bonus for entropy
     rewards: np.ndarray  # by kind
     changes: np.ndarray  # of the rewards, since the last solve
     scratch: np.ndarray
     cells: np.ndarray
-    places: np.ndarray
     alone: bool | None
 
 
@@ -87,23 +89,23 @@ def build_planner(mdps: Sequence[MDP], features: Sequence[np.ndarray]) -> Planne
     targets, sweep = discounted.indices, discounted.nnz + legal.size
     links = sparse.csr_array((np.ones(len(targets)), (origins, targets)), (states, states))
     pattern = plan_elimination(links, min(sweep * max(horizon, 10), _MOST_OPERATIONS))
-    if not pattern.complete:
+    if not pattern.eliminates:
         what, advice = "transitions x steps of the horizon", "use a smaller world or discount"
         limit(what, len(targets) * horizon, MAX_TRANSITIONS_TIMES_HORIZON, advice)
-    cost = 5 * (len(pattern.columns) ** 2 / states + 3 * sweep) + distinct.nnz
+    cost = 5 * (len(pattern.updates) + 3 * sweep) + distinct.nnz
     return Planner(
         actions,
         horizon,
         discounted.indptr.astype(np.uint32),
         targets.astype(np.uint32),
         discounted.data.astype(float),
-        cells_at(pattern, origins, targets).astype(np.uint32),
+        cells_at(pattern.starts, pattern.columns, origins, targets).astype(np.uint32),
         np.where(legal.ravel(), kinds, distinct.shape[0]).astype(np.uint32),
         distinct.indptr.astype(np.uint32),
         distinct.indices.astype(np.uint32),
         distinct.data,
         pattern,
-        max(int(_OPERATIONS_PER_CHUNK / cost / (1 if pattern.complete else horizon / 2)), 1),
+        max(int(_OPERATIONS_PER_CHUNK / cost / (1 if pattern.eliminates else horizon / 4)), 1),
     )
 
 
@@ -121,7 +123,7 @@ def new_workspace(planner: Planner, features: int, rewards: int = LANES) -> Work
         len(planner.kinds),
         len(planner.feature_starts),
     )
-    cells = len(planner.pattern.columns) + 1
+    cells = len(planner.pattern.columns)
     wide = rewards >= LANES // 4 and LANES * (cells + 3 * pairs) <= _NUMBERS_IN_LANES
     lanes = LANES if wide else 1
 
@@ -137,12 +139,12 @@ def new_workspace(planner: Planner, features: int, rewards: int = LANES) -> Work
         values=zeros(states),
         q=zeros(pairs),
         policy=zeros(pairs),
-        residuals=zeros(states),
+        odds=zeros(pairs),
+        income=zeros(states),
         rewards=zeros(kinds),
         changes=zeros(kinds),
         scratch=zeros(4),
         cells=zeros(cells),
-        places=np.full(states, cells - 1, np.uint32),
         alone=None if wide else True,
     )
     work.rewards[-1] = -np.inf
@@ -152,23 +154,44 @@ def new_workspace(planner: Planner, features: int, rewards: int = LANES) -> Work
 @compiled(error_model="numpy")
 def solve(planner: Planner, work: Workspace) -> None:
     """Find the values and Q for `work.weights` at `work.temperature`."""
+    pattern, values, income, alone = planner.pattern, work.values, work.income, work.alone
+    soft, backwards = False, False
+    for temperature in work.temperature:
+        soft = soft or temperature > 0
     _follow_rewards(planner, work)
-    rounds = 0
-    while _back_up(planner, work):
-        rounds += 1
-        if rounds % _ROUNDS_BEFORE_LOWERING == 0 and not planner.pattern.complete:
-            _lower_values(planner, work)
-        _load_policy(planner, work)
-        factorise(planner.pattern, work.cells, work.places, work.alone)
-        _correct(planner, work)
+    while True:
+        for _ in range(1 if soft else 1 + _LOOKS):
+            backwards = not backwards
+            _back_up(planner, work, soft, backwards, alone)
+            if _settled(work, planner.horizon):
+                return
+        _load_policy(planner, work, soft)
+        factorise(pattern, work.cells, alone)
+        if pattern.eliminates:
+            substitute(pattern, work.cells, income, alone)
+            for state in range(len(values)):
+                for lane in range(lane_count(values, alone)):
+                    values[state, lane] = income[state, lane]
+        else:
+            relax(pattern, work.cells, income, values, alone)
+
+
+@compiled(inline="always")
+def _settled(work: Workspace, horizon: float) -> bool:
+    unsettled = 0
+    for lane in range(len(work.tolerance)):
+        change, scale = work.scratch[2, lane], work.scratch[3, lane]
+        unsettled += change > max(work.tolerance[lane] / horizon, _EXACT * scale)
+    return unsettled == 0
 
 
 @compiled(error_model="numpy")
 def _follow_rewards(planner: Planner, work: Workspace) -> None:
     """Move to the last policy's values under the new weights: while it holds, they are optimal."""
-    rewards, changes, policy, residuals = work.rewards, work.changes, work.policy, work.residuals
+    rewards, changes, policy, income = work.rewards, work.changes, work.policy, work.income
     lanes, largest, values = lane_count(rewards, work.alone), work.scratch[0], work.values
-    largest[:] = 0
+    for lane in range(lanes):
+        largest[lane] = 0
     for kind in range(len(rewards) - 1):
         for lane in range(lanes):
             changes[kind, lane], rewards[kind, lane] = -rewards[kind, lane], 0
@@ -181,81 +204,75 @@ def _follow_rewards(planner: Planner, work: Workspace) -> None:
             largest[lane] = max(largest[lane], abs(rewards[kind, lane]))
     for state in range(len(values)):
         for lane in range(lanes):
-            residuals[state, lane] = 0
-        for pair in range(state * planner.actions, (state + 1) * planner.actions):
-            kind = planner.kinds[np.uint64(pair)]
+            income[state, lane] = 0
+        for action in range(planner.actions):
+            pair = np.uint32(state * planner.actions + action)
+            kind = planner.kinds[pair]
             for lane in range(lanes):
-                residuals[state, lane] += policy[np.uint64(pair), lane] * changes[kind, lane]
-    _correct(planner, work)
+                income[state, lane] += policy[pair, lane] * changes[kind, lane]
+    substitute(planner.pattern, work.cells, income, work.alone)
     # What is left of far larger rewards would be rounding noise, and slow to fade.
     for lane in range(lanes):
         largest[lane] = planner.horizon * (largest[lane] + work.temperature[lane] * planner.actions)
     for state in range(len(values)):
         for lane in range(lanes):
-            values[state, lane] = min(max(values[state, lane], -largest[lane]), largest[lane])
+            value = values[state, lane] + income[state, lane]
+            values[state, lane] = min(max(value, -largest[lane]), largest[lane])
 
 
 @compiled(error_model="numpy")
-def _back_up(planner: Planner, work: Workspace) -> bool:
-    """Find Q, the policy and the Bellman residuals, and say whether any of those is too large."""
-    q, policy, values, residuals = work.q, work.policy, work.values, work.residuals
+def _back_up(
+    planner: Planner, work: Workspace, soft: bool, backwards: bool, alone: bool | None
+) -> None:
+    """Back up each state in place. The scratch ends with the largest change and value."""
+    q, odds, values, rewards = work.q, work.odds, work.values, work.rewards
     starts, targets, chances = planner.entry_starts, planner.targets, planner.chances
-    scratch, lanes, soft = work.scratch, lane_count(q, work.alone), work.temperature.max() > 0
-    best, total, worst, scale = scratch[0], scratch[1], scratch[2], scratch[3]
-    worst[:], scale[:] = 0, 0
-    for state in range(len(values)):
-        first, last = np.uint64(state * planner.actions), np.uint64((state + 1) * planner.actions)
-        for lane in range(lanes):
-            best[lane], total[lane] = -np.inf, 0
-        for pair in range(first, last):
-            kind = planner.kinds[pair]
+    scratch, lanes, temperature = work.scratch, lane_count(q, alone), work.temperature
+    for lane in range(lanes):
+        scratch[2, lane], scratch[3, lane] = 0, 0
+    for turn in range(len(values)):
+        state = np.uint32(len(values) - 1 - turn if backwards else turn)
+        first, last = np.uint32(state * planner.actions), np.uint32((state + 1) * planner.actions)
+        if alone is None:
             for lane in range(lanes):
-                q[pair, lane] = work.rewards[kind, lane]
-            for entry in range(starts[pair], starts[pair + np.uint64(1)]):
-                chance, target = chances[entry], targets[entry]
+                scratch[0, lane] = -np.inf
+            for pair in range(first, last):
+                kind = planner.kinds[pair]
                 for lane in range(lanes):
-                    q[pair, lane] += chance * values[target, lane]
-            for lane in range(lanes):
-                best[lane] = max(best[lane], q[pair, lane])
-        for pair in range(first, last):
-            if soft:
+                    q[pair, lane] = rewards[kind, lane]
+                for entry in range(starts[pair], starts[pair + ONE]):
+                    chance, target = chances[entry], targets[entry]
+                    for lane in range(lanes):
+                        q[pair, lane] += chance * values[target, lane]
                 for lane in range(lanes):
-                    gap = q[pair, lane] - best[lane]
-                    policy[pair, lane] = _exp(gap / (work.temperature[lane] + 1e-300))
-            else:
-                for lane in range(lanes):
-                    policy[pair, lane] = q[pair, lane] == best[lane]
-            for lane in range(lanes):
-                total[lane] += policy[pair, lane]
+                    scratch[0, lane] = max(scratch[0, lane], q[pair, lane])
+        else:  # the same, with the sums in registers
+            best = -np.inf
+            for pair in range(first, last):
+                total = rewards[planner.kinds[pair], 0]
+                for entry in range(starts[pair], starts[pair + ONE]):
+                    total += chances[entry] * values[targets[entry], 0]
+                q[pair, 0], best = total, max(best, total)
+            scratch[0, 0] = best
         if soft:
             for lane in range(lanes):
-                if total[lane] > 1:
-                    best[lane] += work.temperature[lane] * math.log(total[lane])
-        for lane in range(lanes):
-            residuals[state, lane] = best[lane] - values[state, lane]
-            total[lane] = 1 / total[lane]
-        for lane in range(lanes):
-            worst[lane] = max(worst[lane], abs(residuals[state, lane]))
-            scale[lane] = max(scale[lane], abs(best[lane]))
-        for pair in range(first, last):
+                scratch[1, lane] = 0
+            for pair in range(first, last):
+                for lane in range(lanes):
+                    gap = q[pair, lane] - scratch[0, lane]
+                    gap /= temperature[lane] + 1e-300
+                    odds[pair, lane] = _exp(gap) if alone is None else math.exp(max(gap, -40))
+                for lane in range(lanes):
+                    scratch[1, lane] += odds[pair, lane]
             for lane in range(lanes):
-                policy[pair, lane] *= total[lane]
-    for lane in range(lanes):
-        if worst[lane] > max(work.tolerance[lane] / planner.horizon, _EXACT * scale[lane]):
-            return True
-    return False
-
-
-@compiled()
-def _lower_values(planner: Planner, work: Workspace) -> None:
-    """Approximate evaluations can cycle, but from values that no backup lowers they only rise."""
-    for lane in range(len(work.temperature)):
-        drop = 0.0
-        for state in range(len(work.values)):
-            drop = min(drop, work.residuals[state, lane] * planner.horizon)
-        for state in range(len(work.values)):
-            work.values[state, lane] += drop
-    _back_up(planner, work)
+                bonus = _log(scratch[1, lane]) if alone is None else math.log(scratch[1, lane])
+                scratch[0, lane] += temperature[lane] * bonus
+        for lane in range(lanes):
+            scratch[2, lane] = max(scratch[2, lane], abs(scratch[0, lane] - values[state, lane]))
+        for lane in range(lanes):
+            values[state, lane] = scratch[0, lane]
+        for lane in range(lanes):
+            scratch[3, lane] = max(scratch[3, lane], abs(values[state, lane]))
 
 
 @compiled(inline="always")
@@ -267,28 +284,48 @@ def _exp(x: float) -> float:
     return power if x > -40 else 0.0
 
 
-@compiled()
-def _load_policy(planner: Planner, work: Workspace) -> None:
-    cells, policy, starts = work.cells, work.policy, planner.entry_starts
-    lanes = lane_count(cells, work.alone)
+@compiled(inline="always")
+def _log(x: float) -> float:
+    """log(x) for x from 1 to thousands, likewise: a series for its 16th root."""
+    root = math.sqrt(math.sqrt(math.sqrt(math.sqrt(x))))
+    u = (root - 1) / (root + 1)
+    y = u * u
+    return (
+        32 * u * (1 + y * (1 / 3 + y * (1 / 5 + y * (1 / 7 + y * (1 / 9 + y * (1 / 11 + y / 13))))))
+    )
+
+
+@compiled(error_model="numpy")
+def _load_policy(planner: Planner, work: Workspace, soft: bool) -> None:
+    """Put the last backup's policy in the cells, and its rewards in `income`."""
+    cells, policy, odds, q, income = work.cells, work.policy, work.odds, work.q, work.income
+    lanes, total, starts = lane_count(cells, work.alone), work.scratch[1], planner.entry_starts
     cells.fill(0)
-    for pair in range(len(policy)):
-        if lanes == 1 and policy[pair, 0] == 0:
-            continue
-        for entry in range(starts[pair], starts[pair + 1]):
-            cell, chance = planner.entry_cells[entry], planner.chances[entry]
+    for state in range(len(income)):
+        first, last = np.uint32(state * planner.actions), np.uint32((state + 1) * planner.actions)
+        for lane in range(lanes):
+            total[lane], income[state, lane] = 0, work.values[state, lane]
+        for pair in range(first, last):
+            if not soft:
+                for lane in range(lanes):
+                    odds[pair, lane] = q[pair, lane] == income[state, lane]
             for lane in range(lanes):
-                cells[cell, lane] += chance * policy[pair, lane]
-
-
-@compiled()
-def _correct(planner: Planner, work: Workspace) -> None:
-    """Add to the values what the residuals come to, when the policy is followed."""
-    values, residuals = work.values, work.residuals
-    substitute(planner.pattern, work.cells, residuals, work.alone)
-    for state in range(len(values)):
-        for lane in range(lane_count(values, work.alone)):
-            values[state, lane] += residuals[state, lane]
+                total[lane] += odds[pair, lane]
+        for pair in range(first, last):
+            kind = planner.kinds[pair]
+            if kind == len(work.rewards) - 1 or (lanes == 1 and odds[pair, 0] == 0):
+                policy[pair, 0] = 0
+                continue
+            for lane in range(lanes):
+                policy[pair, lane] = odds[pair, lane] / total[lane]
+            for lane in range(lanes):
+                income[state, lane] -= policy[pair, lane] * (
+                    q[pair, lane] - work.rewards[kind, lane]
+                )
+            for entry in range(starts[pair], starts[pair + ONE]):
+                cell, chance = planner.entry_cells[entry], planner.chances[entry]
+                for lane in range(lanes):
+                    cells[cell, lane] += chance * policy[pair, lane]
 
 
 @compiled(inline="always")
@@ -335,8 +372,8 @@ def pull_back(planner: Planner, work: Workspace, by_q: np.ndarray, out: np.ndarr
 
     It takes one adjoint solve, for the single lane that `solve` has just finished.
     """
-    _load_policy(planner, work)
-    factorise(planner.pattern, work.cells, work.places, work.alone)
+    _load_policy(planner, work, work.temperature[0] > 0)
+    factorise(planner.pattern, work.cells, work.alone)
     states, actions, policy = len(work.values), planner.actions, work.policy
     by_reward, by_value, left = by_q.copy(), np.zeros(states), np.zeros(states)
     while True:
@@ -352,7 +389,7 @@ def pull_back(planner: Planner, work: Workspace, by_q: np.ndarray, out: np.ndarr
             change, scale = max(change, abs(left[state])), max(scale, abs(by_value[state]))
             for pair in range(state * actions, (state + 1) * actions):
                 by_reward[pair] += policy[pair, 0] * left[state]
-        if planner.pattern.complete or not change > 1e-8 * scale:
+        if planner.pattern.eliminates or not change > 1e-8 * scale:
             break
     out.fill(0)
     by_kind = np.zeros(len(work.rewards))

@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse import csgraph
+from scipy import linalg
 from scipy.special import xlogy
 
 from pacbook.irl.inference.evidence import Evidence
-from pacbook.irl.model.world import World
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,8 +84,7 @@ def find_open_directions(evidence: Evidence) -> dict[str, np.ndarray]:
     """Named changes of the weights that alter no choice in any state that the tutor could reach."""
     names, ranges, effects, tables = evidence.feature_names, evidence.ranges, [], []
     for world in evidence.worlds:
-        visited = np.concatenate([d.states for d in evidence.demonstrations if d.world is world])
-        legal = world.mdp.legal & _reachable(world, visited)[:, None]
+        legal = world.mdp.legal & np.isfinite(evidence.steps_away(world))[:, None]
         shares = world.mdp.legal / np.maximum(world.mdp.legal.sum(axis=1, keepdims=True), 1)
         totals = world.successor_features(shares) / ranges
         effects.append((totals - np.einsum("sa,saf->sf", shares, totals)[:, None])[legal])
@@ -113,9 +110,3 @@ def find_open_directions(evidence: Evidence) -> dict[str, np.ndarray]:
         name = f"a trade between {shown}"
         found[f"{name} ({len(found) + 1})" if name in found else name] = direction
     return {name: direction.round(9) / ranges + 0 for name, direction in found.items()}
-
-
-def _reachable(world: World, starts: np.ndarray) -> np.ndarray:
-    mdp, moves = world.mdp, world.mdp.transitions.tocoo()
-    links = sparse.csr_array((moves.data, (moves.row // mdp.actions, moves.col)), (mdp.states,) * 2)
-    return np.isfinite(csgraph.dijkstra(links, indices=np.unique(starts), min_only=True))

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from pacbook.irl.model.demonstrations import UNSEEN, Demonstration
 from pacbook.irl.model.likelihoods import Boltzmann, EpsilonGreedy, Likelihood, planning_temperature
@@ -23,6 +25,7 @@ from pacbook.mdp.planning import (
 
 GREEDY = -1.0  # in place of a tutor's confidence: it is epsilon-greedy, and its lapse is epsilon
 _LOGIT_ERROR = 1e-5  # how far the solver may leave confidence x Q from the truth
+_LEARNED_SLACK = 1000  # times that, when a hundredth of a nat in all is close enough
 _NEGLIGIBLE = -74.0  # exp of less than this vanishes beside any lapse
 _Q_VALUES_AT_ONCE = 2_000_000
 
@@ -65,6 +68,15 @@ class Evidence:
     def features_met(self) -> np.ndarray:
         return np.sum([item.features_met() for item in self.demonstrations], axis=0)
 
+    def steps_away(self, world: World) -> np.ndarray:
+        """The fewest steps to each of a world's states from one that was demonstrated."""
+        mdp, moves = world.mdp, world.mdp.transitions.tocoo()
+        links = sparse.csr_array(
+            (moves.data, (moves.row // mdp.actions, moves.col)), (mdp.states,) * 2
+        )
+        seen = np.concatenate([item.states for item in self.demonstrations if item.world is world])
+        return csgraph.dijkstra(links, indices=np.unique(seen), unweighted=True, min_only=True)
+
     def workspace(self, rewards: int) -> Workspace:
         return new_workspace(self.planner, len(self.feature_names), rewards)
 
@@ -95,6 +107,8 @@ class Evidence:
             weights,
             solver_settings(*numbers.T[:2]),
         )
+        if isinstance(tutors, np.ndarray) and tutors.ndim > 1:
+            problems[:, -1] *= max(_LEARNED_SLACK / max(self.observations, 1) ** 0.5, 1)
         size = max(self.planner.chunk, len(work.temperature))
         for part in (slice(first, first + size) for first in range(0, len(weights), size)):
             _fill_log_likelihoods(

@@ -15,7 +15,7 @@ from pacbook.irl.inference.target import Target
 from pacbook.irl.model.priors import SLACK, LatticePrior
 from pacbook.irl.model.world import Weights
 from pacbook.jit import compiled
-from pacbook.mdp.planning import Planner, Workspace, solve, tie_width
+from pacbook.mdp.planning import LANES, Planner, Workspace, solve, tie_width
 
 # The share of mixed moves up to each kind: single steps, leaps, and shortened differences.
 _STEPS, _LEAPS, _SHORTENED = 0.05, 0.25, 0.8
@@ -31,6 +31,16 @@ class Stretch(NamedTuple):
     points: np.ndarray
     log_posterior: np.ndarray
     accepted: np.ndarray
+
+
+class _Walk(NamedTuple):
+    points: np.ndarray  # [chain, feature]
+    log_posterior: np.ndarray
+    done: np.ndarray  # each chain's iterations in this stretch
+    moves: np.ndarray
+    allowances: np.ndarray  # how far the log posterior may fall in each
+    memo_keys: np.ndarray  # visited points, each slot keeping the latest that hashed to it
+    memo_values: np.ndarray
 
 
 def is_textbook(target: Target) -> bool:
@@ -52,8 +62,8 @@ class LatticeChains:
             np.array(tutor_numbers(target.likelihood)),
         )
         self.chains, self.plain, self.rng, self.bar = chains, plain, rng, bar
-        self.work = target.evidence.workspace(1)
-        self.work.temperature[0], self.work.tolerance[0] = solver_settings(*self.tutor[:2])
+        self.work = target.evidence.workspace(1 if plain or chains == 1 else LANES)
+        self.work.temperature[:], self.work.tolerance[:] = solver_settings(*self.tutor[:2])
         self.memo = np.zeros(2**_MEMO_BITS, np.uint64), np.zeros(2**_MEMO_BITS)
         self.last: Stretch | None = None
 
@@ -110,16 +120,14 @@ class LatticeChains:
         shape, evidence = moves.shape[:2], self.target.evidence
         allowances = temperatures * np.log1p(-self.rng.random(shape))
         stretch = Stretch(np.empty(moves.shape, np.int16), np.empty(shape), np.empty(shape, bool))
-        problem = evidence.planner, self.work, evidence.counts, self.tutor, self.prior, *self.memo
-        for first in range(0, iterations, evidence.planner.chunk):
-            part = slice(first, first + evidence.planner.chunk)
-            for chain, point in enumerate(self.points):
-                record = Stretch(*(each[chain, part] for each in stretch))
-                level = self.log_posterior[chain]
-                self.log_posterior[chain] = _walk(
-                    *problem, point, level, moves[chain, part], allowances[chain, part], record
-                )
-                self.bar.update(len(record.accepted))
+        done, reported = np.zeros(len(moves), np.int64), 0
+        walk = _Walk(self.points, self.log_posterior, done, moves, allowances, *self.memo)
+        while reported < allowances.size:
+            _run(
+                evidence.planner, self.work, evidence.counts, self.tutor, self.prior, walk, stretch
+            )
+            self.bar.update(int(done.sum()) - reported)
+            reported = int(done.sum())
         return stretch
 
     def _regroup(self, points: np.ndarray, log_posterior: np.ndarray) -> None:
@@ -162,50 +170,84 @@ class LatticeChains:
 
 
 @compiled()
-def _walk(
+def _run(
     planner: Planner,
     work: Workspace,
     counts: Counts,
     tutor: np.ndarray,
     prior: LatticePrior,
-    memo_keys: np.ndarray,  # visited points, each slot keeping the latest that hashed to it
-    memo_values: np.ndarray,
-    point: np.ndarray,
-    level: float,
-    moves: np.ndarray,
-    allowances: np.ndarray,
+    walk: _Walk,
     record: Stretch,
-) -> float:
-    features, scratch, weights = len(point), np.empty((2, planner.actions)), work.weights
-    for turn in range(len(moves)):
-        proposed, key = 0.0, np.uint64(_HASH)
-        for feature in range(features):
-            index = point[feature] + moves[turn, feature]
-            if not 0 <= index < len(prior.values):
-                proposed = -np.inf
-                break
-            weights[feature, 0] = prior.values[index]
-            proposed += prior.log_masses[feature, index]
+) -> None:
+    """Advance each chain until it needs a point that is not yet solved, solve those, and repeat.
+
+    Spare lanes solve what the chains will propose next if they stay where they are. That changes
+    only what the memo holds, and so never a chain's path.
+    """
+    points, levels, done, moves, allowances, memo_keys, memo_values = walk
+    (chains, length, features), lanes = moves.shape, len(work.temperature)
+    keys, scratch = np.empty(lanes, np.uint64), np.empty((2, planner.actions))
+    for _ in range(planner.chunk // lanes + 1):
+        used, waiting = 0, 0
+        for chain in range(chains):
+            waiting += done[chain] < length
+        for chain in range(chains):
+            if done[chain] == length or used == lanes:
+                continue
+            share, waiting = used + max((lanes - used) // waiting, 1), waiting - 1
+            for turn in range(done[chain], length):
+                log_prior, key = _propose(prior, points, moves, chain, turn, work.weights, used)
+                slot = key >> np.uint64(64 - _MEMO_BITS)
+                if log_prior > -np.inf and memo_keys[slot] != key:
+                    keys[used], used = key, used + 1
+                elif turn == done[chain]:
+                    level = log_prior + memo_values[slot]
+                    accepted = (
+                        level >= levels[chain] + allowances[chain, turn] and log_prior > -np.inf
+                    )
+                    levels[chain], done[chain] = level if accepted else levels[chain], turn + 1
+                    for feature in range(features):
+                        points[chain, feature] += moves[chain, turn, feature] * accepted
+                        record.points[chain, turn, feature] = points[chain, feature]
+                    record.log_posterior[chain, turn] = levels[chain]
+                    record.accepted[chain, turn] = accepted
+                if used == share or turn > done[chain] + lanes:
+                    break
+        if used == 0:
+            return
+        solve(planner, work)
+        for lane in range(used - 1, -1, -1):  # the first lane is never overwritten: a chain moves
+            slot, tie = keys[lane] >> np.uint64(64 - _MEMO_BITS), tie_width(work, lane)
+            memo_keys[slot] = keys[lane]
+            memo_values[slot] = lane_log_likelihood(
+                counts, work.q, lane, tie, tutor[0], tutor[2], scratch
+            )
+
+
+@compiled(inline="always")
+def _propose(
+    prior: LatticePrior,
+    points: np.ndarray,
+    moves: np.ndarray,
+    chain: int,
+    turn: int,
+    weights: np.ndarray,
+    lane: int,
+) -> tuple[float, np.uint64]:
+    """Put a chain's proposal in a lane, and return its log prior and a 64-bit hash of it."""
+    log_prior, key = 0.0, np.uint64(_HASH)
+    for feature in range(points.shape[1]):
+        index = points[chain, feature] + moves[chain, turn, feature]
+        if 0 <= index < len(prior.values):
+            weights[feature, lane] = prior.values[index]
+            log_prior += prior.log_masses[feature, index]
             key = np.multiply(key ^ (key >> np.uint64(29)) ^ np.uint64(index), np.uint64(_HASH))
-        for row in range(len(prior.bounds)):
-            total = 0.0
-            for feature in range(features):
-                total += prior.matrix[row, feature] * weights[feature, 0]
-            if total < prior.bounds[row] - SLACK:
-                proposed = -np.inf
-        record.accepted[turn] = False
-        if proposed > -np.inf:
-            slot = key >> np.uint64(64 - _MEMO_BITS)
-            if memo_keys[slot] != key:
-                solve(planner, work)
-                memo_keys[slot], tie = key, tie_width(work, 0)
-                memo_values[slot] = lane_log_likelihood(
-                    counts, work.q, 0, tie, tutor[0], tutor[2], scratch
-                )
-            if proposed + memo_values[slot] >= level + allowances[turn]:
-                level, record.accepted[turn] = proposed + memo_values[slot], True
-        for feature in range(features):
-            point[feature] += moves[turn, feature] * record.accepted[turn]
-            record.points[turn, feature] = point[feature]
-        record.log_posterior[turn] = level
-    return level
+        else:
+            log_prior = -np.inf
+    for row in range(len(prior.bounds)):
+        total = 0.0
+        for feature in range(points.shape[1]):
+            total += prior.matrix[row, feature] * weights[feature, lane]
+        if total < prior.bounds[row] - SLACK:
+            log_prior = -np.inf
+    return log_prior, key

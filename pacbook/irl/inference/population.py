@@ -95,7 +95,7 @@ class Population:
             if start is None
             else target.start(start, chains, self.each, rng)
         )
-        self.work = target.evidence.workspace(count)
+        self.work = target.nearby.workspace(count)
         self.log_prior = target.log_prior(self.positions)
         self.log_likelihood = target.log_likelihood(self.positions, self.work)
         self.angle, self.independent = 0.5, 0.5

@@ -228,12 +228,12 @@ class Posterior(ABC):
         """The check behind `fits`, with the states that fit worst. A format 1 file has none."""
         if self._target is None:
             return None
-        evidence = self._target.evidence
+        evidence = self._target.nearby
         chances = [
             evidence.outcome_chances([self._chances(world, rows) for world in evidence.worlds])
             for rows in self._batches(evidence.worlds)
         ]
-        return check_fit(evidence, np.concatenate(chances), generator(0))
+        return check_fit(self._target.evidence, np.concatenate(chances), generator(0))
 
     @property
     def fits(self) -> bool | None:

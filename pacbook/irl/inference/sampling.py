@@ -5,9 +5,11 @@ from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
+from tqdm import tqdm
 
 from pacbook.checks import limit, whole
 from pacbook.irl.inference import nuts
+from pacbook.irl.inference.cropping import LARGE
 from pacbook.irl.inference.evidence import Evidence
 from pacbook.irl.inference.lattice import LatticeChains, is_textbook
 from pacbook.irl.inference.population import Population
@@ -30,6 +32,7 @@ _MOST_FEATURES_TO_WALK = 20
 _WARMUP_PER_FEATURE = 200
 _FIRST_ITERATIONS, _FIRST_NUTS_ITERATIONS = 2000, 400
 _TARGET_RHAT, _TARGET_ESS = 1.02, 400
+_TRIAL_DRAWS = 128
 _SCOUTS = 16  # on a lattice, four chains alone can all miss a narrow mode, and then agree
 
 
@@ -157,6 +160,8 @@ def _run_walk(
     start: Weights | None = None,
 ) -> SampledPosterior:
     length = _FIRST_ITERATIONS if iterations is None else whole("iterations", iterations, 1)
+    if iterations is None and not is_textbook(target) and target.evidence.firsts[-1] >= LARGE:
+        length //= 2  # draws are dear, and this many usually suffice
     scouts = max(chains, _SCOUTS) if warmup is None and not plain else chains
     heat = _WARMUP_PER_FEATURE * target.features if warmup is None else whole("warmup", warmup, 0)
     check_storage(scouts, heat, target.features)
@@ -168,9 +173,9 @@ def _run_walk(
         if is_textbook(target):
             sampler = LatticeChains(target, chains, plain, rng, bar)
             sampler.scatter(scouts, start)
+            sampler.warm_up(heat)
         else:
-            sampler = Population(target, chains, plain, start, rng, bar)
-        sampler.warm_up(heat)
+            sampler = _warm_population(target, chains, plain, start, heat, rng, bar)
         while True:
             posterior = _posterior(target, *sampler.sample(length))
             if (
@@ -185,6 +190,24 @@ def _run_walk(
     next_seed = seed_number(rng.spawn(1)[0])
     posterior.rerun = partial(_run_walk, target, chains, longer, next_seed, None, plain, start)
     return posterior
+
+
+def _warm_population(
+    target: Target,
+    chains: int,
+    plain: bool,
+    start: Weights | None,
+    warmup: int,
+    rng: np.random.Generator,
+    bar: tqdm,
+) -> Population:
+    """A crop must serve the prior, which may favour what is far off, and then the posterior."""
+    target.crop(target.draw(_TRIAL_DRAWS, rng))
+    while True:
+        population = Population(target, chains, plain, start, rng, bar)
+        population.warm_up(warmup)
+        if target.nearby is target.evidence or not target.crop(population.positions):
+            return population
 
 
 def _run_nuts(target: Target, chains: int, iterations: int | None, seed: Seed) -> SampledPosterior:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
+from pacbook.irl.inference.cropping import LARGE, crops
 from pacbook.irl.inference.evidence import Evidence
 from pacbook.irl.model.densities import Box, Cells, Density, Sphere
 from pacbook.irl.model.likelihoods import Likelihood
@@ -30,6 +31,7 @@ class Target:
         units: what the prior's weights are divided by to give the user's.
         normalised: whether only the weights' ratios mean anything, so that the largest is made 1.
         lattice: the prior's masses, if the weights are kept to multiples of a step.
+        nearby: the evidence that the likelihood is computed on, which `crop` may narrow.
     """
 
     def __init__(
@@ -54,6 +56,7 @@ class Target:
         self.units = evidence.ranges if self.learned and neutral else np.ones(self.features)
         self.normalised = self.learned and neutral and type(prior or Uniform()) is Uniform
         self.lattice = None if step is None else table._replace(matrix=table.matrix / self.units)
+        self.nearby = evidence
         self.density: Density
         if self.prior is None:
             self.density = Sphere(self.features)
@@ -98,7 +101,23 @@ class Target:
 
     def log_likelihood(self, positions: np.ndarray, work: Workspace | None = None) -> np.ndarray:
         weights, tutors = self.report(positions)
-        return self.evidence.log_likelihoods(weights, self.likelihood or tutors, work)  # type: ignore[arg-type]
+        return self.nearby.log_likelihoods(weights, self.likelihood or tutors, work)  # type: ignore[arg-type]
+
+    def crop(self, positions: np.ndarray) -> bool:
+        """Solve no more of a large world than gives these positions their true likelihood.
+
+        Once cropped, it can only widen. Returns whether it changed.
+        """
+        before, whole = self.nearby, self.evidence
+        if whole.firsts[-1] < LARGE or not self.learned:
+            return False
+        self.nearby, least = whole, 0 if before is whole else before.firsts[-1]
+        true = self.log_likelihood(positions)
+        for self.nearby in (crop for crop in crops(whole) if crop.firsts[-1] >= least):
+            if np.allclose(self.log_likelihood(positions), true, rtol=0.002, atol=0.05):
+                return self.nearby.firsts[-1] != before.firsts[-1]
+        self.nearby = whole
+        return before is not whole
 
     def height(self, positions: np.ndarray, log_likelihood: np.ndarray) -> np.ndarray:
         """The log posterior that is reported, in which a direction's length plays no part."""
