@@ -1,7 +1,6 @@
 """The MDP type, and the checks on its tables."""
 
 import copy
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,11 +20,15 @@ class MDP:
         terminal: the states that pay their reward and then end the episode.
 
     The rows of illegal pairs and of terminal states are ignored, and stored empty.
+
+    Example:
+        >>> pb.mdp.MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]], [0, 1], discount=0.5)
+        MDP(2 states, 2 actions, discount 0.5)
     """
 
     def __init__(
         self,
-        transitions: Any,
+        transitions: ArrayLike | sparse.sparray | sparse.spmatrix,
         rewards: ArrayLike | None = None,
         *,
         discount: float,
@@ -70,7 +73,7 @@ class MDP:
         return np.ascontiguousarray(table)
 
 
-def _pair_rows(transitions: Any) -> sparse.csr_array:
+def _pair_rows(transitions: ArrayLike | sparse.sparray | sparse.spmatrix) -> sparse.csr_array:
     table = transitions if sparse.issparse(transitions) else np.asarray(transitions, dtype=float)
     shape = table.shape
     if len(shape) == 3 and shape[0] == shape[2] and all(shape):

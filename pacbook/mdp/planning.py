@@ -16,11 +16,11 @@ from pacbook.jit import compiled
 from pacbook.mdp.elimination import (
     ONE,
     Pattern,
-    relax,
     cells_at,
     factorise,
     lane_count,
     plan_elimination,
+    relax,
     substitute,
     substitute_transposed,
 )

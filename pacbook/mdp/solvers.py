@@ -23,8 +23,16 @@ _STATES_PER_CALL = 1_000_000  # backups between chances to interrupt
 class Solution:
     """Optimal values, and how the solver reached them.
 
-    `policy` breaks ties to the lowest action, except that at discount 1 it prefers a tied action
-    that leads to an end. `residual` is the most that one more Bellman backup changes a value.
+    Attributes:
+        values, q: by `[state]` and by `[state, action]`.
+        policy: ties go to the lowest action, but at discount 1 to one that leads to an end.
+        iterations, converged: how long the solver ran, and whether that was enough.
+        residual: the most that one more Bellman backup changes a value.
+
+    Example:
+        >>> swap = pb.mdp.MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]], [0, 1], discount=0.5)
+        >>> pb.mdp.policy_iteration(swap).converged
+        True
     """
 
     values: np.ndarray = field(repr=False)
@@ -36,7 +44,21 @@ class Solution:
 
 
 def value_iteration(mdp: MDP, tolerance: float = 1e-11, max_iterations: int = 100_000) -> Solution:
-    """Sweep Bellman backups in place until no value moves by `tolerance` of the largest."""
+    """Sweep Bellman backups in place until no value moves by `tolerance` of the largest.
+
+    Args:
+        mdp: the problem.
+        tolerance: a share of the largest value.
+        max_iterations: the sweeps after which it gives up, with a warning.
+
+    Returns:
+        The solution.
+
+    Example:
+        >>> swap = pb.mdp.MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]], [0, 1], discount=0.5)
+        >>> pb.mdp.value_iteration(swap).values.round(6)
+        array([1., 2.])
+    """
     values = np.zeros(mdp.states)
     matrix = mdp.transitions
     rewards = np.where(mdp.legal, mdp.rewards, -np.inf)
@@ -53,6 +75,18 @@ def policy_iteration(mdp: MDP, max_iterations: int = 10_000) -> Solution:
     """Evaluate a policy, switch to any better action, and repeat until there is none.
 
     Early policies are evaluated only as finely as the last gain calls for, and the last exactly.
+
+    Args:
+        mdp: the problem.
+        max_iterations: the policies after which it gives up, with a warning.
+
+    Returns:
+        The solution.
+
+    Example:
+        >>> swap = pb.mdp.MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]], [0, 1], discount=0.5)
+        >>> pb.mdp.policy_iteration(swap).policy
+        array([1, 0])
     """
     values, states = np.zeros(mdp.states), np.arange(mdp.states)
     policy = mdp.q_values(values).argmax(axis=1)
@@ -74,7 +108,20 @@ def policy_iteration(mdp: MDP, max_iterations: int = 10_000) -> Solution:
 
 
 def evaluate_policy(mdp: MDP, policy: ArrayLike) -> np.ndarray:
-    """Each state's value under an action for each state, or `[state, action]` probabilities."""
+    """The expected discounted return of following a policy.
+
+    Args:
+        mdp: the problem.
+        policy: an action for each state, or `[state, action]` probabilities.
+
+    Returns:
+        The value of each state.
+
+    Example:
+        >>> swap = pb.mdp.MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]], [0, 1], discount=0.5)
+        >>> pb.mdp.evaluate_policy(swap, [0, 0])
+        array([0., 2.])
+    """
     choice = np.asarray(policy)
     if choice.shape == (mdp.states,) and choice.dtype.kind in "iu":
         actions = np.clip(choice, 0, mdp.actions - 1).astype(np.int64)
@@ -95,14 +142,36 @@ def evaluate_policy(mdp: MDP, policy: ArrayLike) -> np.ndarray:
 
 
 def optimal_actions(q: np.ndarray) -> np.ndarray:
-    """Which actions of `q[..., state, action]` are best, counting ties."""
+    """Which actions are best, counting ties.
+
+    Args:
+        q: values as `[..., state, action]`, with minus infinity for illegal actions.
+
+    Returns:
+        Booleans of the same shape.
+
+    Example:
+        >>> pb.mdp.optimal_actions(np.array([[0.0, 1.0, 1.0]]))
+        array([[False,  True,  True]])
+    """
     best = q.max(axis=-1, keepdims=True)
     scale = np.abs(np.where(np.isfinite(best), best, 0)).max(axis=-2, keepdims=True)
     return (q >= best - TIE * scale) & np.isfinite(q)
 
 
 def greedy(q: np.ndarray) -> np.ndarray:
-    """The best action in each state of `q[..., state, action]`, ties to the lowest."""
+    """The best action in each state, ties to the lowest.
+
+    Args:
+        q: values as `[..., state, action]`.
+
+    Returns:
+        Actions as `[..., state]`.
+
+    Example:
+        >>> pb.mdp.greedy(np.array([[0.0, 1.0, 1.0]]))
+        array([1])
+    """
     return optimal_actions(q).argmax(axis=-1)
 
 

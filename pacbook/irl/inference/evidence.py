@@ -322,11 +322,3 @@ def log_likelihood_and_gradient(
     pull_back(planner, work, by_q, out[:-1])
     out[-1] = by_lapse
     return total
-
-
-def __getattr__(name: str) -> object:
-    if name != "log_likelihood":
-        raise AttributeError(name)
-    from pacbook.irl.inference.exact import log_likelihood
-
-    return log_likelihood

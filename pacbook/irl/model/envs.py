@@ -1,19 +1,23 @@
 """Gymnasium's toy-text envs as worlds."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from pacbook.irl.model.world import World
+from pacbook.irl.model.world import Table, World
 from pacbook.mdp import MDP
 from pacbook.mdp.toytext import Model, read_model
 
+if TYPE_CHECKING:
+    import gymnasium
+
 
 def toy_text_world(
-    env: Any,
-    features: Any,
+    env: "gymnasium.Env",
+    features: Table | Mapping[str, ArrayLike],
     feature_names: Sequence[str] | None = None,
     *,
     discount: float = 0.95,
@@ -21,11 +25,24 @@ def toy_text_world(
 ) -> World:
     """The dynamics of an env with a `P` table, such as FrozenLake or Taxi, without its rewards.
 
-    `features` is an array as in `World`, or a dict from each name to an array by `[state]` or
-    `[state, action]`; a grid such as FrozenLake's `desc == b"H"` counts as one by state. A final
-    state pays features by state once, and those by action never, since none is taken there.
-    States keep their numbers. If an episode can end in a state from which others go on, one more
-    state is added to stand for that end.
+    A final state pays features by state once, and those by action never, since none is taken
+    there. States keep their numbers. If an episode can end in a state from which others go on, one
+    more state is added to stand for that end.
+
+    Args:
+        env: the env.
+        features: an array as in `World`, or a dict from each name to an array by `[state]` or
+            `[state, action]`. A grid such as FrozenLake's `desc == b"H"` counts as one by state.
+        feature_names, action_names: as in `World`.
+        discount: gamma.
+
+    Returns:
+        The world, which starts where the env does if that is always the same state.
+
+    Example:
+        >>> env = gym.make("FrozenLake-v1")
+        >>> pb.irl.toy_text_world(env, {"goal": env.unwrapped.desc == b"G"})
+        World(MDP(16 states, 4 actions, discount 0.95), features goal)
     """
     model = read_model(env)
     states, actions = model.rewards.shape

@@ -1,8 +1,8 @@
 """A slippery grid whose cells hold features."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +11,15 @@ from scipy import sparse
 from pacbook.checks import whole, within
 from pacbook.io.files import PathLike, read_text
 from pacbook.irl.model.maps import MAX_MAP_BYTES, cell_label, check_size, parse_label, parse_map
-from pacbook.irl.model.world import World
+from pacbook.irl.model.world import State, World
 from pacbook.mdp import MDP
+from pacbook.seeds import Seed, generator
 
 FEATURES = ("treasure", "bomb", "mud", "water", "mountain")
 ACTIONS = ("UP", "LEFT", "DOWN", "RIGHT")
 MOVES = np.array([(0, 1), (-1, 0), (0, -1), (1, 0)])
+
+Cells: TypeAlias = np.ndarray | str | Iterable[State]
 
 _BUILTIN = Path(__file__).parent / "builtin"
 _DEFAULT_COUNTS = dict(zip(FEATURES, (1, 3, 8, 6, 6), strict=True))
@@ -37,6 +40,11 @@ class GridWorld(World):
         slip: the chance of slipping to each side of the intended move.
         discount: gamma.
         start: the cell in which a tutor starts unless told otherwise.
+
+    Example:
+        >>> world = pb.irl.GridWorld(np.eye(2)[:, None], ["tea", "rain"], terminal=["A1"])
+        >>> world.action_names[world.policy([1, -1])[world.state_index("A2")]]
+        'LEFT'
     """
 
     def __init__(
@@ -44,11 +52,11 @@ class GridWorld(World):
         features: ArrayLike,
         feature_names: Sequence[str] | None = None,
         *,
-        walls: Any = (),
-        terminal: Any = (),
+        walls: Cells = (),
+        terminal: Cells = (),
         slip: float = 0.1,
         discount: float = 0.9,
-        start: Any = None,
+        start: State | None = None,
     ) -> None:
         shape = np.shape(features)
         if len(shape) != 3 or not all(shape):
@@ -78,6 +86,7 @@ class GridWorld(World):
         """A built-in map by name, or a map file by path."""
         builtin = {path.stem: path for path in _BUILTIN.glob("*.map")}
         path = builtin.get(source, Path(source)) if isinstance(source, str) else Path(source)
+        path = path.expanduser()
         if not path.exists():
             raise FileNotFoundError(f"no map file {source}; built in: {', '.join(sorted(builtin))}")
         text = read_text(path, MAX_MAP_BYTES)
@@ -106,7 +115,7 @@ class GridWorld(World):
         terminal: str | None = "treasure",
         slip: float = 0.1,
         discount: float = 0.9,
-        seed: Any = 0,
+        seed: Seed = 0,
     ) -> "GridWorld":
         """A map with each feature scattered on its own, so that a cell may hold several.
 
@@ -117,6 +126,8 @@ class GridWorld(World):
             walls: how many cells are blocked.
             terminal: the feature whose cells end the episode, if the map has it. The start is a
                 random cell, and is never terminal.
+            slip, discount: as for the constructor.
+            seed: the seed of the scattering.
         """
         width, height = (whole("size", side, 1) for side in np.broadcast_to(size, 2).tolist())
         if not isinstance(counts, Mapping):
@@ -124,7 +135,7 @@ class GridWorld(World):
         check_size(width, height, len(counts))
         if terminal not in (None, "treasure", *counts):
             raise ValueError(f"terminal is {terminal!r}, but the features are {list(counts)}")
-        rng = np.random.default_rng(seed)
+        rng = generator(seed)
         cells = rng.permutation(width * height)
         blocked, free = np.split(cells, [whole("walls", walls, 0, len(cells) - 1)])
         features, ends = np.zeros((len(cells), len(counts))), np.zeros(len(cells), dtype=bool)
@@ -158,7 +169,7 @@ class GridWorld(World):
         """The (x, y) of each state, along a new last axis."""
         return np.stack(np.divmod(np.asarray(states), self.shape[1]), axis=-1)
 
-    def state_index(self, state: Any) -> int:
+    def state_index(self, state: State) -> int:
         """The state of an open cell, given as a label, as (x, y) or as its number."""
         x, y = self._cell(state)
         if self.walls[x, y]:

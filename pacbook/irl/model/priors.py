@@ -1,4 +1,4 @@
-"""Priors over the lattice of weights."""
+"""Priors over the weights in [-1, 1], as the masses of a lattice's cells."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -12,6 +12,7 @@ from scipy import stats
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from pacbook.checks import whole, within
+from pacbook.seeds import Seed, generator
 
 MIN_STEP = 0.001
 SLACK = 1e-9  # a constraint that is missed by less than this is met
@@ -87,7 +88,13 @@ class Prior(ABC):
     """Independent weights, unless `restricted`. A parameter is one number, or one a feature.
 
     Each lattice value gets the mass of its cell. The cells are equally wide, so the outer two
-    reach half a step past -1 and 1.
+    reach half a step past -1 and 1. Continuous weights use cells 0.001 wide. For a prior of your
+    own, write `cell_masses`.
+
+    Example:
+        >>> first_is_larger = pb.irl.Uniform().restricted([[1, -1]], at_least=1.5)
+        >>> first_is_larger.sample(1, features=2, step=1)
+        array([[ 1., -1.]])
     """
 
     constraints: tuple[np.ndarray, np.ndarray] | None = None
@@ -124,10 +131,10 @@ class Prior(ABC):
         log_masses = np.log(np.maximum(masses, 1e-300)) + np.zeros((features, 1))
         return LatticePrior(values, log_masses, np.ascontiguousarray(matrix), bounds)
 
-    def sample(self, count: int, features: int, step: float = 0.1, seed: Any = 0) -> np.ndarray:
+    def sample(self, count: int, features: int, step: float = 0.1, seed: Seed = 0) -> np.ndarray:
         """Independent weight vectors on the lattice, as `[draw, feature]`."""
         prior = self.on_lattice(whole("features", features, 1), step)
-        points = prior.draw(whole("count", count, 0), np.random.default_rng(seed))
+        points = prior.draw(whole("count", count, 0), generator(seed))
         if len(points) < count:
             raise ValueError(
                 "the constraints leave too little of the prior for independent draws; "
@@ -138,7 +145,12 @@ class Prior(ABC):
 
 @dataclass(frozen=True)
 class Uniform(Prior):
-    """Every lattice point is equally likely."""
+    """All weights from -1 to 1 are equally likely.
+
+    Example:
+        >>> pb.irl.Uniform().sample(3, features=5).shape
+        (3, 5)
+    """
 
     def cell_masses(self, edges: np.ndarray) -> np.ndarray:
         return np.ones(len(edges) - 1)
@@ -146,7 +158,15 @@ class Uniform(Prior):
 
 @dataclass(frozen=True, kw_only=True)
 class Gaussian(Prior):
-    """Most features matter little: a normal distribution, cut off at the box."""
+    """Most features matter little: a normal distribution, cut off at the box.
+
+    Args:
+        mean, std: of the distribution before it is cut off.
+
+    Example:
+        >>> pb.irl.Gaussian(mean=[1, -0.5], std=0.001).sample(1, features=2)
+        array([[ 1. , -0.5]])
+    """
 
     mean: ArrayLike = 0.0
     std: ArrayLike = 0.5
@@ -162,7 +182,15 @@ class Gaussian(Prior):
 
 @dataclass(frozen=True)
 class Beta(Prior):
-    """A Beta distribution stretched over the box. The default is U-shaped: features matter much."""
+    """A Beta distribution stretched over the box. The default is U-shaped: features matter much.
+
+    Args:
+        a, b: its shape. A larger `a` favours positive weights, and a larger `b` negative ones.
+
+    Example:
+        >>> bool(pb.irl.Beta(1, 5).sample(100, features=1).mean() < 0)
+        True
+    """
 
     a: ArrayLike = 0.5
     b: ArrayLike = 0.5
@@ -178,7 +206,17 @@ class Beta(Prior):
 
 @dataclass(frozen=True)
 class Mixture(Prior):
-    """Each weight comes from one of `priors`, chosen by `shares` (equal unless given)."""
+    """Each weight comes from one of `priors`.
+
+    Args:
+        priors: the parts, none of them restricted.
+        shares: how often each is chosen; equally unless given.
+
+    Example:
+        >>> sparse = pb.irl.Mixture([pb.irl.Gaussian(std=0.01), pb.irl.Beta()], shares=[9, 1])
+        >>> float(np.median(sparse.sample(100, features=1)))
+        0.0
+    """
 
     priors: Sequence[Prior]
     shares: Sequence[float] | None = None
