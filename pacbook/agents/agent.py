@@ -13,7 +13,7 @@ from pacbook.agents.encodings import ENCODINGS, encoding_of, in_words
 from pacbook.agents.expectimax import MAX_DEPTH, new_search
 from pacbook.agents.features import paths_of
 from pacbook.agents.playing import Decisions, Policy
-from pacbook.agents.table import NO_KNOWLEDGE, Greedy, Knowledge, build_table
+from pacbook.agents.table import NO_KNOWLEDGE, UNREAD, Greedy, Knowledge, build_table
 from pacbook.checks import whole, within
 from pacbook.io.files import PathLike, load_archive, save_archive
 from pacbook.mdp import MDP
@@ -187,7 +187,8 @@ class Agent(Player):
             return paths, 1.0 if self.method == "random" else self.epsilon
         table, key = build_table(self.knowledge or NO_KNOWLEDGE), encoding_of(game, self.encoding)
         tries = 1 if self.encoding in MODES else ENOUGH_TRIES
-        return Greedy(table, key, paths, tries, self.fallback == "heuristic"), self.epsilon
+        advice = np.full(len(table.keys), UNREAD, dtype=np.int8)
+        return Greedy(table, key, paths, advice, tries, self.fallback == "heuristic"), self.epsilon
 
 
 def describe(game: Game) -> dict[str, Any]:

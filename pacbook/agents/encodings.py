@@ -4,13 +4,11 @@ Each encoding gives the key, a bit for each of the row's columns that is open, a
 actions as octal digits. A saved table means nothing under another key, so none may change.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from pacbook.agents.dispatch import by_type
 from pacbook.agents.features import FAR, Paths, nearest_food, nearest_prey
-from pacbook.agents.risk import CERTAIN, risk, risk_table
+from pacbook.agents.risk import CERTAIN, Risks, assess, risks_of
 from pacbook.agents.safe_steps import SIGHT, Threats, doubtful_exits, safe_steps, threats_of
 from pacbook.pacman.engine import (
     ACTIONS,
@@ -22,7 +20,6 @@ from pacbook.pacman.engine import (
     TIMER,
     Rules,
     count,
-    first,
     ghost_slot,
     has_item,
     inlined,
@@ -34,26 +31,21 @@ from pacbook.pacman.observations import MODES, RAW, Observer, View, observe
 
 ENCODINGS = ("compact", "safe_steps", *MODES)
 AIMS = ("elsewhere", "food", "prey", "food and prey")  # the compact key's columns
-RISKS = (0, 10, 25, 50, 100, 200, 400, 800)  # where its levels end, in thousandths
+RISKS = (0.0005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8)  # the chances at which its levels end
 CHASE = 4  # steps to a scared ghost; a longer chase wastes the time in which dead ends are safe
 REFUGE = 8  # steps to a capsule
 SAFETY = ("deadly", "cornered", "risky", "safe")  # for 0, 1-2, 3-7 and 8 safe steps
 _NO_MOVE = CERTAIN + 1
-_LEVELS = np.append(1 + np.searchsorted(RISKS, np.arange(_NO_MOVE)), 0).astype(np.int8)
+_LEVELS = np.append(1 + np.searchsorted(RISKS, np.linspace(0, 1, CERTAIN + 1) ** 2), 0)
 _IN_ORDER = 0o43210
 
-
-class Compact(NamedTuple):
-    risks: np.ndarray
-
-
-Encoding = Compact | Threats | View
+Encoding = Risks | Threats | View
 
 
 def encoding_of(game: Game, name: str) -> Encoding:
     """What the encoding of this name needs to know of a game. Its type selects the key."""
     if name == "compact":
-        return Compact(risk_table(game.maze))
+        return risks_of(game)
     return threats_of(game.maze) if name == "safe_steps" else Observer(game, name).view
 
 
@@ -63,46 +55,41 @@ def action_of(order: int, column: int) -> int:
 
 
 @inlined
-def _compact(tables: Compact, rules: Rules, paths: Paths, game: np.ndarray) -> tuple[int, int, int]:
+def _compact(risks: Risks, rules: Rules, paths: Paths, game: np.ndarray) -> tuple[int, int, int]:
     """For each of the AIMS, the risk of the safest move with that aim. Stop leads elsewhere."""
     cell, pellet = game[PACMAN], nearest_food(rules, paths, game)
     food = paths.towards[cell, pellet]
     prey = paths.towards[cell, nearest_prey(rules, paths, game, CHASE)]
     last = game[FOOD] == rules.pellets - 1
-    saved = _races_won(rules, paths, game, pellet) if last else 0
+    saved = _races_won(rules, paths, game, np.uint64(pellet)) if last else 0
     for item in range(rules.pellets, len(paths.items)):
         if has_item(rules, game, item):
-            saved |= _races_won(rules, paths, game, np.int64(paths.items[item]))
-    safest = (_NO_MOVE << 3) * 0x0001_0001_0001_0001  # 16 bits an aim: a risk and its move
-    moves = legal_actions(rules, game)
-    while moves:
-        move, moves = first(moves), moves & moves - 1
-        danger = min(risk(rules, paths, tables.risks, game, rules.cells[cell, move]), CERTAIN)
-        way = (0 if saved >> move & 1 else danger) << 3 | move
-        place = 16 * (2 * (prey >> move & 1) + (food >> move & 1))
-        safest -= max((safest >> place & 0xFFFF) - way, 0) << place
-    key, columns, order = int(last) << 16, 0, STOP << 3 * len(AIMS)
-    for aim in range(len(AIMS)):
-        way = safest >> 16 * aim & 0xFFFF
-        level = _LEVELS[way >> 3]
-        key, columns = key | level << 4 * aim, columns | (level > 0) << aim
-        order |= (way & 7) << 3 * aim
+            saved |= _races_won(rules, paths, game, np.uint64(paths.items[item]))
+    assess(rules, paths, risks, game)
+    for move in range(ACTIONS):
+        risks.of_moves[move] = risks.of_moves[move] * (~saved >> move & 1) << 3 | move
+    elsewhere = legal_actions(rules, game) & ~(food | prey)
+    key, columns, order = int(last) << 16, 0, 0
+    for aim in range(len(AIMS) if prey else 2):
+        moves = (elsewhere, food & ~prey, prey & ~food, food & prey)[aim]
+        safest = _NO_MOVE << 3
+        for move in range(ACTIONS):
+            safest = min(safest, risks.of_moves[move] | (~moves >> move & 1) << 16)
+        key |= _LEVELS[np.uint64(safest >> 3)] << 4 * aim
+        columns, order = columns | (moves != 0) << aim, order | (safest & 7) << 3 * aim
     return key, columns, order
 
 
 @inlined
-def _races_won(rules: Rules, paths: Paths, game: np.ndarray, goal: int) -> int:
+def _races_won(rules: Rules, paths: Paths, game: np.ndarray, goal: np.uint64) -> int:
     """A bit for each move after which Pacman is sure to reach a near goal before any ghost."""
-    distances, moves = paths.distances[goal], 0
-    if distances[game[PACMAN]] <= REFUGE + 1:
-        lead = REFUGE + 2
-        for ghost in range(rules.ghosts):
-            at = ghost_slot(ghost)
-            lead = min(lead, max(distances[game[at + CELL]], game[at + TIMER]))
-        for move in range(ACTIONS):
-            left = distances[rules.cells[game[PACMAN], move]]
-            moves |= ((left == 0) | (left + 1 < lead)) << move
-    return moves
+    here, lead = np.uint64(game[PACMAN]), REFUGE + 2
+    for ghost in range(rules.ghosts):
+        at = ghost_slot(ghost)
+        lead = min(lead, max(paths.distances[goal, np.uint64(game[at + CELL])], game[at + TIMER]))
+    left = paths.distances[goal, here]
+    onwards = paths.towards[here, goal] * ((left == 1) | (left < lead))
+    return onwards | (left + 1 < lead) << STOP | -(left + 2 < lead)
 
 
 @inlined
@@ -150,18 +137,18 @@ def _observed(view: View, rules: Rules, paths: Paths, game: np.ndarray) -> tuple
     return key, legal_actions(rules, game), _IN_ORDER
 
 
-encode = by_type({Compact: _compact, Threats: _safe_steps, View: _observed})
+encode = by_type({Risks: _compact, Threats: _safe_steps, View: _observed})
 
 
 def in_words(encoding: str, key: int) -> dict[int, str]:
     """What a compact or a safe_steps key says of each open column."""
     words = {}
     if encoding == "compact":
-        names = ["safe", *(f"risk to {end / CERTAIN:.1%}" for end in RISKS[1:]), "deadly"]
+        names = ["safe", *(f"risk to {100 * end:g}%" for end in RISKS[1:]), "deadly"]
         for column, aim in enumerate(AIMS):
             if level := key >> 4 * column & 15:
                 leads = aim.replace("food", "last pellet") if key >> 16 else aim
-                words[column] = f"{names[level - 1]}, {leads}".replace(".0%", "%")
+                words[column] = f"{names[level - 1]}, {leads}"
         return words
     for column in range(STOP):
         safety, lures = divmod(key >> 5 * column & 31, 4)

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from pacbook.agents.agent import Agent
-from pacbook.agents.replays import engine_states
+from pacbook.agents.replays import AnyAgent, engine_states
+from pacbook.checks import limit
 from pacbook.mdp import MDP, Solution, value_iteration
 from pacbook.pacman.engine import (
     ACTIONS,
@@ -30,9 +31,10 @@ from pacbook.pacman.engine import (
 from pacbook.pacman.env import fresh, masks_by_cell, pacman_in, plain_game
 from pacbook.pacman.game import EVENTS
 from pacbook.progress import progress
+from pacbook.seeds import Seed, generator, seed_number
 
 MAX_EXACT_STATES = 500_000
-_MAX_OUTCOMES = 10 * MAX_EXACT_STATES
+MAX_EXACT_TRANSITIONS = 5_000_000
 _BATCH = 4096  # states expanded between checks of the limits
 
 
@@ -42,11 +44,20 @@ class ExactGame:
     State 0 is the start, and the last state stands for every finished game. Moves into walls are
     left out as illegal.
 
+    Args:
+        env: A Pacman env of at most 500,000 states, such as the "tiny" layout.
+        discount: The MDP's gamma.
+
     Attributes:
-        mdp: the `pacbook.mdp.MDP`, under the env's rewards.
-        features: the expected count of each event, by `[state, action, event]`.
-        feature_names: time, food, capsule, ghost eaten, win and loss.
-        weights: the env's reward for each event, so that `features @ weights` is `mdp.rewards`.
+        mdp: The `pacbook.mdp.MDP`, under the env's rewards.
+        features: The expected count of each event, by `[state, action, event]`.
+        feature_names: Time, food, capsule, ghost eaten, win and loss.
+        weights: The env's reward for each event, so that `features @ weights` is `mdp.rewards`.
+
+    Example:
+        >>> exact = pb.agents.ExactGame(gym.make("pacbook/Pacman-v0", layout="tiny"))
+        >>> round(exact.win_probability(exact.optimum.policy), 3)
+        1.0
     """
 
     feature_names = tuple(event.replace("_", " ") for event in EVENTS[:INVALID])
@@ -106,21 +117,25 @@ class ExactGame:
         return np.einsum("s,sa,sae->e", visits, shares, self.features)
 
     def win_probability(self, player: Agent | ArrayLike) -> float:
+        """The chance of winning a game, exactly."""
         return float(self.expected_events(player)[WIN])
 
     def expected_return(self, player: Agent | ArrayLike) -> float:
+        """The mean return of a game, undiscounted, exactly."""
         return float(self.expected_events(player) @ self.weights)
 
-    def demonstrations(self, player: Any, episodes: int, seed: int = 0) -> list[np.ndarray]:
+    def demonstrations(
+        self, player: AnyAgent | np.ndarray | list, episodes: int, seed: Seed = 0
+    ) -> list[np.ndarray]:
         """Each game's (state, action) pairs, played by anything that `pb.rollout` takes, or by
         a policy as `shares` takes it. A move into a wall is recorded as the Stop that it is.
         """
-        env = self._env
+        env, seed = self._env, seed_number(seed)
         if isinstance(player, np.ndarray | list):
-            shares, generator = self.shares(player), np.random.default_rng([seed, 1])
+            shares, dice = self.shares(player), generator([seed, 1])
 
             def player(_: Any) -> int:
-                return int(generator.choice(ACTIONS, p=shares[self.state_of(env)]))
+                return int(dice.choice(ACTIONS, p=shares[self.state_of(env)]))
 
         runs = engine_states(env, player, episodes, seed)
         games = []
@@ -184,11 +199,9 @@ def _explore(rules: Rules) -> tuple[np.ndarray, dict[bytes, int], list[np.ndarra
 
 
 def _check_size(states: int, transitions: int) -> None:
-    if states > MAX_EXACT_STATES or transitions > _MAX_OUTCOMES:
-        raise ValueError(
-            f"this game is too large to solve exactly: the limit is {MAX_EXACT_STATES:,} states "
-            f'and {_MAX_OUTCOMES:,} transitions. Try layout="tiny"'
-        )
+    advice = 'it is too large to solve exactly. Try layout="tiny"'
+    limit("states of the game", states, MAX_EXACT_STATES, advice)
+    limit("transitions of the game", transitions, MAX_EXACT_TRANSITIONS, advice)
 
 
 def outcomes(rules: Rules, games: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -50,15 +50,16 @@ def paths_of(maze: Maze) -> Paths:
     for move in range(STOP):
         towards[:, :NOWHERE] |= (distances[beside[:, move]] < distances).view(np.int8) << move
     nearby = distances[:, game.items[: game.rules.pellets]].argsort(kind="stable")
-    return Paths(distances, towards, nearby.astype(np.int16, order="C"), game.items)
+    return Paths(
+        distances, towards, nearby.astype(np.uint16, order="C"), game.items.astype(np.int64)
+    )
 
 
 @inlined
 def nearest_food(rules: Rules, paths: Paths, game: np.ndarray) -> int:
     """The cell of the nearest pellet."""
-    for rank in range(rules.pellets):
-        pellet = paths.nearby[game[PACMAN], rank]
-        if has_item(rules, game, pellet):
+    for pellet in paths.nearby[np.uint64(game[PACMAN])]:
+        if has_item(rules, game, np.int64(pellet)):
             return paths.items[pellet]
     return NOWHERE
 
@@ -72,6 +73,8 @@ def nearest_prey(rules: Rules, paths: Paths, game: np.ndarray, within: int) -> i
     nearest = NOWHERE
     for ghost in range(rules.ghosts):
         at = ghost_slot(ghost)
+        if game[at + TIMER] == 0:
+            continue
         distance = paths.distances[game[PACMAN], game[at + CELL]]
         if distance < game[at + TIMER] and distance <= within:
             from_home = paths.distances[game[at + CELL], rules.start[at + CELL]]

@@ -33,7 +33,7 @@ from pacbook.progress import progress
 from pacbook.trajectories.collection import Trajectories
 from pacbook.trajectories.limits import check_size
 
-_SLICE_SECONDS = 0.1  # of compiled work between chances to interrupt
+_SLICE_SECONDS = 0.05  # slices of compiled work grow to this, between chances to interrupt
 
 # A policy takes the rules, the game, a random number that lasts the whole game, and room for the
 # actions' values, which may be empty. It gives an action, or MISSING for a random one, and whether
@@ -71,7 +71,7 @@ def play(game: Game, policy: Policy, epsilon: float, seeds: np.ndarray, label: s
             made, finished = _play_steps(
                 game.rules, policy, epsilon, seeds[done:], state, np.empty(0), moves, endings[done:]
             )
-            budget *= 2 if time.perf_counter() - began < _SLICE_SECONDS else 1
+            budget *= 4 if time.perf_counter() - began < _SLICE_SECONDS else 1
             chunks.append(moves[:made])
             done, steps = done + finished, steps + made
             check_size(len(seeds), values=2 * steps)
@@ -80,14 +80,13 @@ def play(game: Game, policy: Policy, epsilon: float, seeds: np.ndarray, label: s
 
 
 def _trajectories(game: Game, moves: np.ndarray, endings: np.ndarray) -> Trajectories:
-    ends = endings[:, TIME].cumsum()
-    starts = ends - endings[:, TIME]
-    cells = game.places.take(np.insert(moves[:, 2], starts, game.numbers[game.maze.pacman]), axis=0)
-    actions = moves[:, 0].astype(np.int64)
+    ends = (endings[:, TIME] + 1).cumsum()
+    starts = ends - endings[:, TIME] - 1
+    cells, actions = game.places.take(moves[:, 2], axis=0), moves[:, 0].astype(np.int64)
     spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
     return Trajectories(
-        [cells[start + row : end + row + 1] for row, (start, end) in enumerate(spans)],
-        [actions[start:end] for start, end in spans],
+        [cells[start:end] for start, end in spans],
+        [actions[start + 1 : end] for start, end in spans],
         returns=(endings * game.rules.rewards).sum(axis=1),
         scores=endings[:, : len(POINTS)] @ POINTS,
         wins=endings[:, WIN] > 0,
@@ -136,27 +135,29 @@ def _play_steps(
     moves: np.ndarray,
     endings: np.ndarray,
 ) -> tuple[int, int]:
-    """Play on until `moves` is full or every game is over. Returns the steps and games done.
+    """Play on until `moves` is full or every game is over. Returns the rows and games done.
 
-    A row of `moves` is the action, whether the fallback chose it, and the cell that it led to.
-    A row of `endings` is a finished game's event counts.
+    A row of `moves` is an action, whether the fallback chose it, and the cell that it led to; each
+    game opens with a row for its first cell. A row of `endings` is a finished game's event counts.
     """
-    finished = 0
-    for index in range(len(moves)):
-        game[SEED] = seeds[finished, 0]
+    row, finished = 0, 0
+    while row + 1 < len(moves) and finished < len(seeds):
+        if game[TIME] == 0:
+            game[SEED] = seeds[finished, 0]
+            moves[row, 0], moves[row, 1], moves[row, 2] = 0, False, game[PACMAN]
+            row += 1
         taste, noise = _dice(game, seeds[finished, 1])
         action, fell_back = MISSING, False
-        if not happens(epsilon, noise):
+        if epsilon == 0 or not happens(epsilon, noise):
             action, fell_back = choose(policy, rules, game, taste, no_values)
         if action == MISSING:
             action = pick(legal_actions(rules, game), noise)
         step(rules, game, action)
-        moves[index, 0], moves[index, 1], moves[index, 2] = action, fell_back, game[PACMAN]
+        moves[row, 0], moves[row, 1], moves[row, 2] = action, fell_back, game[PACMAN]
+        row += 1
         if over(rules, game):
             for event in range(SEED):
                 endings[finished, event] = game[event]
             copy_into(rules.start, game)
             finished += 1
-            if finished == len(seeds):
-                return index + 1, finished
-    return len(moves), finished
+    return row, finished

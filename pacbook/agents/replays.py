@@ -1,7 +1,7 @@
 """One game in full, for watching."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -10,18 +10,34 @@ from PIL import Image
 from pacbook.agents.agent import Agent
 from pacbook.pacman import drawing
 from pacbook.pacman.engine import ACTIONS, STOP
-from pacbook.pacman.env import pacman_in
+from pacbook.pacman.env import game_of, pacman_in
 from pacbook.pacman.game import Scene
 from pacbook.pacman.maze import Maze
+from pacbook.seeds import Seed, seed_number
 from pacbook.trajectories.collection import Trajectories
+from pacbook.trajectories.policies import Predictor
 from pacbook.trajectories.rollouts import rollout
+
+AnyAgent = Agent | Predictor | Callable[..., object]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Replay:
-    """T + 1 scenes, with the T actions between them and what the player thought of each.
+    """One game in full, with what the player thought of each move; from `replay`.
 
-    `values[step, action]` is NaN where the player has no value for it.
+    Attributes:
+        maze: Where it was played.
+        label: The agent's name, or "".
+        scenes: The T + 1 moments of the game.
+        actions: The T moves between them.
+        values: By [step, action]; NaN where the player has no value for it.
+        fell_back: For each step, whether a table's fallback chose the move.
+
+    Example:
+        >>> env = gym.make("pacbook/Pacman-v0", layout="tiny")
+        >>> game = pb.agents.replay(env, pb.train("expectimax", env))
+        >>> game.scenes[-1].outcome, game.gif()[:3]
+        ('won', b'GIF')
     """
 
     maze: Maze
@@ -46,9 +62,24 @@ class Replay:
         return drawing.animation([self.frame(step) for step in range(len(self.scenes))], fps)
 
 
-def replay(env: gym.Env, player: Any, seed: int = 0) -> Replay:
-    """The first game of `pb.rollout(env, player, seed=seed)`, with every scene."""
-    game, run = pacman_in(env).game, engine_states(env, player, 1, seed)
+def replay(env: gym.Env, player: AnyAgent, seed: Seed = 0) -> Replay:
+    """Play one game and keep every scene, for an animation or a closer look.
+
+    Args:
+        env: A Pacman env.
+        player: Anything that `pb.rollout` takes.
+        seed: The game is the first of `pb.rollout(env, player, seed=seed)`.
+
+    Returns:
+        The game.
+
+    Example:
+        >>> env = gym.make("pacbook/Pacman-v0", layout="tiny")
+        >>> pb.agents.replay(env, lambda observation: 3).scenes[1].pacman
+        (3, 3)
+    """
+    seed = seed_number(seed)
+    game, run = game_of(env), engine_states(env, player, 1, seed)
     (states,), (actions,) = run.states, run.actions or ()
     scenes = [game.scene(state) for state in states]
     if not isinstance(player, Agent):
@@ -58,7 +89,7 @@ def replay(env: gym.Env, player: Any, seed: int = 0) -> Replay:
     return Replay(game.maze, player.label, scenes, actions, decisions.values, decisions.fell_back)
 
 
-def engine_states(env: gym.Env, player: Any, episodes: int, seed: int) -> Trajectories:
+def engine_states(env: gym.Env, player: AnyAgent, episodes: int, seed: int) -> Trajectories:
     """A rollout that records the engine's whole state in place of Pacman's cell."""
     pacman = pacman_in(env)
     return rollout(env, player, episodes, seed, state=lambda _: pacman.state)

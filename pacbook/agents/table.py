@@ -8,10 +8,10 @@ from pacbook.agents.encodings import Encoding, action_of, encode
 from pacbook.agents.features import Paths
 from pacbook.agents.heuristic import heuristic
 from pacbook.checks import limit
-from pacbook.pacman.engine import ACTIONS, Rules, first, inlined, kernel, mix
+from pacbook.pacman.engine import ACTIONS, Rules, first, inlined, kernel
 
 MAX_TABLE_STATES = 4_000_000
-MISSING = -1
+MISSING, UNREAD = -1, -2
 
 
 class Table(NamedTuple):
@@ -41,6 +41,7 @@ class Greedy(NamedTuple):
     table: Table
     encoding: Encoding
     paths: Paths
+    advice: np.ndarray  # each row's column to take, MISSING, or UNREAD until it is first met
     enough_tries: int  # of the best action, for its value to be trusted
     heuristic_fallback: bool  # or else a random move
 
@@ -76,11 +77,11 @@ def with_room(table: Table, spare: int) -> Table:
 
 
 @inlined
-def _slot(table: Table, key: int) -> int:
-    mask = len(table.slots) - 1
-    slot = mix(key, 0) & mask
-    while table.slots[slot] != MISSING and table.keys[table.slots[slot]] != key:
-        slot = (slot + 1) & mask
+def _slot(table: Table, key: int) -> np.uint64:
+    mask = np.uint64(len(table.slots) - 1)
+    slot = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32) & mask
+    while table.slots[slot] != MISSING and table.keys[np.uint64(table.slots[slot])] != key:
+        slot = slot + np.uint64(1) & mask
     return slot
 
 
@@ -117,15 +118,18 @@ def look_up(
     """A policy, as `playing.choose` calls it: the best action in the table, or the fallback's."""
     table = greedy.table
     key, columns, order = encode(greedy.encoding, rules, greedy.paths, game)
-    row = np.int64(table.slots[_slot(table, key)])
-    if row != MISSING:
+    found = table.slots[_slot(table, key)]
+    if found != MISSING:
+        row = np.uint64(found)
+        if greedy.advice[row] == UNREAD:
+            # An untried action is worth 0, as in training. If it is best, there is no advice.
+            best = best_column(table, np.int64(row), columns)
+            greedy.advice[row] = best if table.visits[row, best] >= greedy.enough_tries else MISSING
         for column in range(len(values)):
             if table.visits[row, column]:
                 values[action_of(order, column)] = table.q[row, column]
-        # An untried action is worth 0, as in training. If that is best, the table has no advice.
-        best = best_column(table, row, columns)
-        if table.visits[row, best] >= greedy.enough_tries:
-            return action_of(order, best), False
+        if greedy.advice[row] != MISSING:
+            return action_of(order, np.int64(greedy.advice[row])), False
     if greedy.heuristic_fallback:
         return heuristic(greedy.paths, rules, game, taste, values)[0], True
     return MISSING, True

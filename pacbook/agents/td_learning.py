@@ -37,7 +37,7 @@ from pacbook.pacman.game import Game, game_seeds
 from pacbook.progress import progress
 
 MAX_TRAINING_EPISODES = 10_000_000
-CAUTION = 10.0  # with the compact key
+CAUTION = 3.0  # with the compact key
 Q_LEARNING, SARSA, NO_UPDATE = range(3)
 END = -1  # in place of a row, once the game is won or lost
 _CHUNK = 1 << 15  # steps between chances to interrupt
@@ -55,7 +55,7 @@ class Learning:
         step_size: On its nth visit, Q-learning and SARSA move a value by n ** -0.75 of its error,
             or by this if it is more.
         caution: How many times over a loss counts in training, which puts winning before points.
-            None is 10 with the compact key, and 1 with the others.
+            None is 3 with the compact key, and 1 with the others.
 
     Example:
         >>> pb.agents.Learning().episodes

@@ -56,7 +56,7 @@ def train(
         discount: Its gamma; 0.93.
         epsilon_start, epsilon_end: Its share of random moves, which decays from 0.1 to 0.01.
         step_size: A floor under the steps of Q-learning and SARSA, n ** -0.75 on the nth visit.
-        caution: How many times over a learner counts a loss; 10 with the compact key, else 1.
+        caution: How many times over a learner counts a loss; 3 with the compact key, else 1.
         depth: How many steps a planner looks ahead; 3.
         wander: Up to how many steps further off a part of the maze seems to the wanderer; 100.
 

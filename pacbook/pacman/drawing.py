@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 from scipy import ndimage
 
 from pacbook.pacman.engine import EAST, STOP
@@ -15,6 +15,7 @@ from pacbook.pacman.maze import Maze
 CELL_PIXELS = 24
 _MAX_PIXELS = 1024  # larger mazes get smaller cells
 _BAR = 22  # pixels under the maze, for the score
+_LINE = 340  # pixels that the score, the step, the outcome and a caption need
 _FINE = 4  # shapes are drawn this much larger and shrunk, which smooths their edges
 _BLUE, _YELLOW, _PELLET, _WHITE = (45, 60, 255), (255, 225, 0), (255, 200, 170), (255, 255, 255)
 _GHOSTS = ((255, 30, 30), (0, 230, 255), (255, 160, 230), (255, 165, 50))
@@ -38,8 +39,10 @@ def cell_pixels(maze: Maze) -> int:
     return min(CELL_PIXELS, _MAX_PIXELS // max(maze.walls.shape) // 2 * 2)
 
 
-def picture(maze: Maze, scene: Scene, facing: int = STOP, caption: str = "") -> Image.Image:
-    """The scene as in the arcade, with the score and a caption underneath."""
+def picture(
+    maze: Maze, scene: Scene, facing: int = STOP, caption: str | None = None
+) -> Image.Image:
+    """The scene as in the arcade, above the score. A caption, even "", widens a narrow picture."""
     size, height = cell_pixels(maze), maze.walls.shape[1]
     image = _backdrop(maze).copy()
 
@@ -55,12 +58,15 @@ def picture(maze: Maze, scene: Scene, facing: int = STOP, caption: str = "") -> 
         pale = timer <= _WARNING and timer % 2
         colour = _GHOSTS[ghost % len(_GHOSTS)] if not timer else _WHITE if pale else _BLUE
         stamp(_ghost(size, colour, int(scene.headings[ghost]), bool(timer)), *place)
+    if caption is not None and image.width < _LINE:
+        margin = (_LINE - image.width) // 2
+        image = ImageOps.expand(image, (margin, 0))
     pen, font, line = ImageDraw.Draw(image), _font(), image.height - _BAR // 2 - 2
     status = _status(scene)
-    if pen.textlength(status + caption, font) + size > image.width:
-        status, caption = str(scene.score), ""
+    if pen.textlength(status, font) + size > image.width:
+        status = f"score {scene.score}"
     pen.text((size // 2, line), status, _WHITE, font, anchor="lm")
-    pen.text((image.width - size // 2, line), caption, _YELLOW, font, anchor="rm")
+    pen.text((image.width - size // 2, line), caption or "", _YELLOW, font, anchor="rm")
     return image
 
 

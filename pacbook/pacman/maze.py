@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
+from pacbook.checks import limit
 from pacbook.io.files import PathLike, read_text
 
 MAX_SIDE = 256
@@ -29,6 +30,15 @@ class Maze:
     """A checked maze; make one with `load` or `parse`.
 
     A cell is (x, y), with x from the left and y from the bottom, and arrays are indexed [x, y].
+
+    Attributes:
+        rows: The maze's text, from the top.
+        name: What errors call it.
+
+    Example:
+        >>> maze = pb.pacman.Maze.load("tiny")
+        >>> maze.walls.shape, maze.pacman, maze.ghosts
+        ((6, 5), (4, 3), [(2, 1)])
     """
 
     rows: tuple[str, ...] = field(repr=False)
@@ -46,7 +56,7 @@ class Maze:
             return Maze.parse(read_text(built_in[layout], MAX_FILE_BYTES), layout)
         if "\n" in str(layout):
             raise ValueError("a layout is a name or a path; for a maze's text, use Maze.parse")
-        if not Path(layout).is_file():
+        if not Path(layout).expanduser().is_file():
             raise FileNotFoundError(
                 f"{layout} is neither a file nor a built-in maze ({', '.join(built_in)})"
             )
@@ -62,18 +72,22 @@ class Maze:
 
     @property
     def walls(self) -> np.ndarray:
+        """Bools by [x, y]."""
         return self._symbols == "%"
 
     @property
     def food(self) -> np.ndarray:
+        """The pellets at the start, as bools by [x, y]."""
         return self._symbols == "."
 
     @property
     def capsules(self) -> np.ndarray:
+        """The capsules at the start, as bools by [x, y]."""
         return self._symbols == "o"
 
     @property
     def pacman(self) -> Cell:
+        """Where Pacman starts."""
         return _cells(self._symbols == "P")[0]
 
     @property
@@ -112,10 +126,7 @@ def _is_drawing(line: str) -> bool:
 def _rectangle(lines: list[_Line], name: str) -> list[_Line]:
     """Rows of one width, in capitals. Spare walls at the end of a row are dropped."""
     width = statistics.mode(len(row) for _, row in lines)
-    if max(width, len(lines)) > MAX_SIDE:
-        raise ValueError(
-            f"{name}: {width:,} x {len(lines):,} cells is past the limit of {MAX_SIDE} a side"
-        )
+    limit(f"{name}, cells along a side", max(width, len(lines)), MAX_SIDE)
     for number, row in lines:
         for column, symbol in enumerate(row, 1):
             if symbol.upper() not in _SYMBOLS:
@@ -149,7 +160,4 @@ def _check(maze: Maze, line_numbers: list[int]) -> None:
         raise ValueError(f"{maze.name}: there is no food; mark a pellet with a dot")
     regions, _ = ndimage.label(~maze.walls)
     refuse(_cells(maze.food & (regions != regions[maze.pacman])), "the food is unreachable")
-    if len(maze.ghosts) > MAX_GHOSTS:
-        raise ValueError(
-            f"{maze.name}: {len(maze.ghosts):,} ghosts is past the limit of {MAX_GHOSTS}"
-        )
+    limit(f"{maze.name}, ghosts", len(maze.ghosts), MAX_GHOSTS)

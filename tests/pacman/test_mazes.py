@@ -50,7 +50,7 @@ def test_files_as_people_save_them(tmp_path, text):
         (CLEAN.replace("G%", "G.%"), "line 2: the row has 7 cells"),
         (CLEAN.replace("o", "x"), "line 2, column 4: unknown symbol 'x'"),
         ("%" * (MAX_SIDE + 1), "past the limit"),
-        (f"{'%' * 21}\n%P.{'G' * (MAX_GHOSTS + 1)}%\n{'%' * 21}", "17 ghosts is past the limit"),
+        (f"{'%' * 21}\n%P.{'G' * (MAX_GHOSTS + 1)}%\n{'%' * 21}", "ghosts: 17 is past the limit"),
     ],
 )
 def test_errors_name_the_cause_and_the_place(text, message):

@@ -1,5 +1,3 @@
-from .results import ablation as ablation
-from .results import convergence as convergence
 from .results import performance as performance
 from .scenes import decision as decision
 from .scenes import observation as observation
