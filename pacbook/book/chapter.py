@@ -4,7 +4,6 @@ import base64
 import itertools
 import json
 import re
-import textwrap
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
@@ -78,8 +77,8 @@ class Chapter:
         elif otherwise:
             _markdown(f"**The usual finding does not hold here.** {otherwise}", unmet=text)
         else:
-            quoted = textwrap.indent(text, "> ", lambda line: True)
-            _markdown(f"**This does not hold here:**\n\n{quoted}", unmet=text)
+            struck = f"<del>{' '.join(text.split())}</del>"
+            _markdown(f"**This does not hold here:** {struck}", unmet=text)
 
     def needs(self, holds: Evidence, why: str) -> None:
         """Unless `holds`, leave out the rest of this cell, and later code that needs its results.
