@@ -146,6 +146,8 @@ class Comparison:
         kept = {name: self.runs[name][rows] for name, rows in self.chosen.items() if rows.any()}
 
         given = None if reach is None else time_to_reach(reach)
+        firsts = Trajectories.join([runs[:1] for runs in self.runs.values()])
+        resolve(given, firsts).index(firsts)  # refuses agents that played in different layouts
         candidates = {name: self.runs[name] for name in kept or self.runs}
         best, rule = leaders(candidates, given)
         played = Trajectories.join([self.runs[name] for name in best])
@@ -222,7 +224,6 @@ def _named(agents: Agents) -> dict[Hashable, Trajectories]:
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
         named[name] = runs if runs.names is not None else replace(runs, names=np.arange(len(runs)))
-    Trajectories.join([runs[:1] for runs in named.values()])  # refuses states of different kinds
     return named
 
 

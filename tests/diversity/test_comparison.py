@@ -176,3 +176,16 @@ def test_one_set_that_names_its_agents_is_split(world):
 def test_a_bad_state_is_placed_by_its_agents_own_numbers():
     with pytest.raises(ValueError, match="episode 1 of second, step 2"):
         pb.compare({"first": [[0]] * 5, "second": [[0], [0, 1, 7]]}, 1 - np.eye(2))
+
+
+@pytest.mark.parametrize("reach", [None, np.zeros((3, 3), bool)])
+def test_episodes_from_different_layouts_are_not_scored_in_one_maze(reach):
+    def played(layouts, wins):
+        return pb.Trajectories([[(0, 0), (0, 1)]] * 4, layouts=list(layouts), wins=[wins] * 4)
+
+    for agents in (
+        {"mixed": played("abab", True)},
+        {"here": played("aaaa", True), "there": played("bbbb", False)},
+    ):
+        with pytest.raises(ValueError, match="2 layouts"):
+            pb.compare(agents, reach, scored="all")
