@@ -102,6 +102,8 @@ def _convert(value: Any, kind: Any, place: str) -> Any:
         return None
     if kind is Any and isinstance(value, str):
         return _literal(value)
+    if list in (kind, typing.get_origin(kind)) and isinstance(value, str | int | float):
+        value = _literal(f"[{str(value).strip('[]')}]")
     # pydantic would take True for 1, which hides a slip such as `episodes: yes`.
     if isinstance(value, bool) and kind not in (bool, Any):
         raise BuildError(f"{place} cannot be {value!r}")

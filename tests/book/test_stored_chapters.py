@@ -1,6 +1,7 @@
 """What nbval cannot see: that the stored notebooks were executed, from today's sources."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -54,6 +55,21 @@ def test_figures_and_results_are_those_that_the_chapter_wrote(source, checkout):
 def test_papermill_sees_every_parameter(source):
     seen = papermill.inspect_notebook(source.with_suffix(".ipynb"))
     assert "output" in seen and seen.keys() == parameters.declared_in(source).keys()
+
+
+def test_the_manuals_commands_give_parameters_that_their_chapters_take(checkout):
+    pages = [checkout / "README.md", *(checkout / "docs").glob("*.md")]
+    text = "\n".join(page.read_text(encoding="utf-8") for page in pages)
+    commands = re.findall(r"(?:papermill notebooks/|pacbook build )(\d\d)([^`\n]*)", text)
+    assert len(commands) > 15
+    for number, options in commands:
+        (source,) = project.select(checkout, [number])
+        values, declared = (
+            dict(re.findall(r"-p (\w+) (\S+)", options)),
+            parameters.declared_in(source),
+        )
+        parameters.refuse_unknown(values, declared, source.stem)
+        parameters.convert(values, declared, source.stem)
 
 
 def test_nbval_notices_a_changed_reward(checkout, tmp_path):
