@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -119,7 +120,7 @@ def _doubles(_: Any, value: Any) -> Any:
 
 
 @compiled(forceinline=True)
-def decay(square: Lanes, cap: float, series: tuple[float, ...]) -> Lanes:
+def decay(square: Lanes, cap: np.floating, series: tuple[np.floating, ...]) -> Lanes:
     """1 + x (series[-1] + x (series[-2] + ...)) in doubles, where x = min(sqrt(square), cap)."""
     x, total = _capped_root(square, every(cap)), every(series[0])
     for coefficient in series[1:]:
