@@ -28,7 +28,9 @@ def test_a_stored_table_still_knows_its_raw_keys():
 @pytest.mark.parametrize(("name", "tolerance"), [("exact", 1e-9), ("sampled", 0.15)])
 def test_a_stored_posterior_opens(name, tolerance):
     world = pb.irl.GridWorld.parse("features: t tea, r rain\nr! . @ . t!")
-    exact = pb.irl.exact_posterior(world, [("A3", "RIGHT"), ("A4", "RIGHT")])
+    exact = pb.irl.exact_posterior(
+        world, [("A3", "RIGHT"), ("A4", "RIGHT")], likelihood=pb.irl.DEFAULT_LIKELIHOOD, step=0.1
+    )
     stored = pb.irl.load_posterior(FOLDER / f"{name}.npz")
     assert stored.summary()["mean"].to_dict() == pytest.approx(
         dict(zip(["tea", "rain"], exact.mean, strict=True)), abs=tolerance

@@ -195,27 +195,25 @@ def _walk(
     count, work, done = len(temperatures), target.evidence.workspace(1), 0
     moves = random_steps(target, free_directions(target), count, plain, rng)
     allowances = temperatures * np.log1p(-rng.random(count))
-    path, levels = np.empty(moves.shape), np.empty(count)
-    position, log_prior, level = (
-        start[0],
-        target.log_prior(start)[0],
-        target.log_likelihood(start, work)[0],
-    )
+    path, trace = np.empty(moves.shape), np.empty(count)
+    position, height = start[0], target.height(start, target.log_likelihood(start, work))[0]
+    length = np.linalg.norm(position[: target.features])
     while done < count:
         ahead = slice(done, done + _LOOKAHEAD)
         proposals = position + moves[ahead]
-        log_priors, proposed = target.log_prior(proposals), target.log_likelihood(proposals, work)
-        accepted = np.isfinite(log_priors) & (
-            log_priors + proposed >= log_prior + level + allowances[ahead]
-        )
+        if target.prior is None:  # nothing else would keep a direction's length from drifting
+            weights = proposals[:, : target.features]
+            weights *= length / np.linalg.norm(weights, axis=1, keepdims=True)
+        heights = target.height(proposals, target.log_likelihood(proposals, work))
+        accepted = (heights >= height + allowances[ahead]) & (target.log_prior(proposals) > -np.inf)
         last = int(accepted.argmax()) if accepted.any() else len(proposals) - 1
-        path[ahead], levels[ahead] = position, level
+        path[ahead], trace[ahead] = position, height
         if accepted[last]:
-            position, log_prior, level = proposals[last], log_priors[last], proposed[last]
-        path[done + last], levels[done + last] = position, level
+            position, height = proposals[last], heights[last]
+        path[done + last], trace[done + last] = position, height
         done += last + 1
         bar.update(last + 1)
-    return path, target.height(path, levels)
+    return path, trace
 
 
 def _temperatures(schedule: Schedule, iterations: int) -> np.ndarray:

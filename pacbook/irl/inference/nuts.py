@@ -8,14 +8,15 @@ import numpy as np
 from scipy.special import ndtr
 
 from pacbook.irl.inference.evidence import log_likelihood_and_gradient, tutor_numbers
-from pacbook.irl.inference.target import TUTOR_MEANS, TUTOR_SPREADS, Target
+from pacbook.irl.inference.target import TUTOR, TUTOR_MEANS, TUTOR_SPREADS, Target
 from pacbook.irl.model.densities import Box, Sphere
 from pacbook.irl.model.likelihoods import Boltzmann
 from pacbook.jit import compiled
 from pacbook.progress import watched_stream
 from pacbook.seeds import seed_number
 
-_TUNING = 400
+_TUNING, _DEPTH = 400, 8
+_SHARP = 120.0  # a confidence at which the likelihood is a staircase, whose gradient says little
 
 
 def has_gradient(target: Target) -> bool:
@@ -24,14 +25,38 @@ def has_gradient(target: Target) -> bool:
     return smooth and (target.prior is None or target.prior.constraints is None)
 
 
+def is_sharp(target: Target, rng: np.random.Generator) -> bool:
+    """Whether the tutor is all but exact, by a short pilot run."""
+    weights, tutors = target.report(_draw(target, 1, 30, 150, 6, rng)[0])
+    confidence = target.likelihood.confidence if tutors is None else tutors[:, 0]  # type: ignore[union-attr]
+    lengths = np.linalg.norm(weights * target.evidence.ranges, axis=1)
+    return bool(np.median(confidence * lengths) > _SHARP)
+
+
 def sample(
     target: Target, chains: int, iterations: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Positions `[chain, draw, coordinate]`, their log posteriors, and each chain's acceptance."""
+    positions = _draw(target, chains, iterations, max(_TUNING, iterations // 2), _DEPTH, rng)
+    moved = np.diff(positions, axis=1).any(axis=2).sum(axis=1) / max(iterations - 1, 1)
+    levels = target.log_likelihood(np.concatenate(positions)).reshape(chains, -1)
+    return positions, target.height(positions, levels), moved
+
+
+def _draw(
+    target: Target, chains: int, iterations: int, tuning: int, depth: int, rng: np.random.Generator
+) -> np.ndarray:
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
-    size = target.features + 3 * target.learned
+    features, size = target.features, target.features + len(TUTOR) * target.learned
+
+    def start(seed: int) -> np.ndarray:
+        """Any weights, and a vague tutor, under which the slope can be followed."""
+        scores = np.random.default_rng(seed).normal(size=size)
+        scores[features:] = 0.3 * scores[features:] - np.eye(1, size - features)[0]
+        return scores
+
     model = from_pyfunc(
         size,
         lambda: log_density(target),
@@ -39,109 +64,97 @@ def sample(
         [np.dtype(float)],
         [(size,)],
         ["scores"],
-        make_initial_point_fn=lambda seed: (
-            np.random.default_rng(seed).normal(size=size)
-            * np.where(np.arange(size) < target.features, 1, 0.3)
-            - (np.arange(size) == target.features)
-        ),
+        make_initial_point_fn=start,
     )
     trace = nutpie.sample(
         model,
         draws=iterations,
-        tune=max(_TUNING, iterations // 2),
+        tune=tuning,
         chains=chains,
         cores=min(chains, joblib.cpu_count()),
         seed=seed_number(rng),
         save_warmup=False,
         progress_bar=watched_stream() is not None,
         low_rank_modified_mass_matrix=True,
-        maxdepth=8,
+        maxdepth=depth,
     )
     positions = np.array(trace.posterior["scores"])
-    moved = np.diff(positions, axis=1).any(axis=2).sum(axis=1) / max(iterations - 1, 1)
-    if isinstance(target.density, Box):
-        positions[..., : target.features] = _quantiles(target.density)(
-            positions[..., : target.features]
-        )[0]
-    log_likelihood = target.log_likelihood(positions.reshape(-1, size))
-    return positions, target.height(positions, log_likelihood.reshape(chains, -1)), moved
+    if positions.shape[:2] != (chains, iterations) or np.isnan(positions).any():
+        raise KeyboardInterrupt  # nutpie swallows it, and returns what it has
+    positions[..., :features] = _to_weights(target)(positions[..., :features])[0]
+    return positions
 
 
 def log_density(target: Target) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
-    """One chain's log posterior and its gradient, in coordinates whose prior is standard normal."""
-    evidence, features, density = target.evidence, target.features, target.density
-    work, spans = evidence.workspace(1), evidence.ranges / target.units
-    fixed = None if target.likelihood is None else tutor_numbers(target.likelihood)
-    to_weights = _quantiles(density) if isinstance(density, Box) else lambda scores: (scores, 1.0)
-    power = density.power if isinstance(density, Sphere) else 0
-    by = np.empty(features + 2)
+    """One chain's log posterior and its gradient, in scores whose prior is standard normal."""
+    evidence, features, to_weights = target.evidence, target.features, _to_weights(target)
+    problem = evidence.planner, evidence.workspace(1), evidence.counts
+    given = None if target.likelihood is None else tutor_numbers(target.likelihood)
+    power = target.density.power if isinstance(target.density, Sphere) else 0
+    by_logit, ranges = np.empty(features + 2), evidence.ranges
 
     def evaluate(scores: np.ndarray) -> tuple[float, np.ndarray]:
         weights, slopes = to_weights(scores[:features])
-        tutor = _tutor(scores[features:], weights * spans) if fixed is None else fixed
-        logits = tutor[0] * weights / target.units
-        total = log_likelihood_and_gradient(
-            evidence.planner, work, evidence.counts, logits, tutor[1], tutor[2], by
-        )
-        return _chain_rule(
-            total, by, scores, weights, slopes, logits, tutor, spans, target.units, power
-        )
+        weights, slopes = weights / target.units, slopes / target.units
+        tutor = _tutor(scores[features:], weights * ranges) if given is None else given
+        total = log_likelihood_and_gradient(*problem, tutor[0] * weights, *tutor[1:], by_logit)
+        log_prior, gradient = _chain_rule(by_logit, scores, weights, slopes, tutor, ranges, power)
+        return total + log_prior, gradient
 
     return evaluate
 
 
 @compiled()
 def _tutor(scores: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    tutor = np.exp(TUTOR_MEANS + TUTOR_SPREADS * np.minimum(scores, 8.0))
-    tutor[0] /= math.sqrt((spans * spans).sum())
-    for part in (1, 2):
-        tutor[part] /= 1 + tutor[part]
+    """As `tutors_at`, for one position."""
+    tutor = np.empty(len(scores))
+    for part in range(len(scores)):
+        odds = math.exp(TUTOR_MEANS[part] + TUTOR_SPREADS[part] * min(scores[part], 8.0))
+        tutor[part] = odds / (1 + odds if part else math.sqrt((spans * spans).sum()))
     return tutor
 
 
 @compiled()
 def _chain_rule(
-    total: float,
-    by: np.ndarray,
+    by_logit: np.ndarray,
     scores: np.ndarray,
     weights: np.ndarray,
-    slopes: np.ndarray | float,
-    logits: np.ndarray,
+    slopes: np.ndarray,
     tutor: np.ndarray,
-    spans: np.ndarray,
-    units: np.ndarray,
+    ranges: np.ndarray,
     power: int,
 ) -> tuple[float, np.ndarray]:
-    features, gradient = len(weights), -scores
-    by_weight = by[:features] * tutor[0] / units
-    if len(scores) > features:
-        stretch = (by[:features] * logits).sum()
-        by_weight -= stretch * weights * spans**2 / ((weights * spans) ** 2).sum()
-        gradient[features] += TUTOR_SPREADS[0] * stretch
-        for part in (1, 2):
-            gradient[features + part] += (
-                TUTOR_SPREADS[part] * by[features + part - 1] * tutor[part] * (1 - tutor[part])
-            )
-    squares = (weights * weights).sum()
-    by_weight = by_weight * slopes + power * weights / squares
+    """The log prior, and the log posterior's gradient in the scores."""
+    features, gradient, by_confidence, length, radius = len(weights), -scores, 0.0, 0.0, 0.0
     for feature in range(features):
-        gradient[feature] += by_weight[feature]
-    return total + (power * math.log(squares) - (scores * scores).sum()) / 2, gradient
+        by_confidence += by_logit[feature] * tutor[0] * weights[feature]  # in its log
+        length += (weights[feature] * ranges[feature]) ** 2
+        radius += scores[feature] ** 2
+    learned = len(scores) > features
+    for feature in range(features):
+        stretch = learned * by_confidence * weights[feature] * ranges[feature] ** 2 / length
+        gradient[feature] += (by_logit[feature] * tutor[0] - stretch) * slopes[feature]
+        gradient[feature] += power * scores[feature] / radius
+    for part in range(len(scores) - features):
+        by_odds = by_logit[features + part - 1] * tutor[part] * (1 - tutor[part])
+        gradient[features + part] += TUTOR_SPREADS[part] * (by_odds if part else by_confidence)
+    return (power * math.log(radius) - (scores * scores).sum()) / 2, gradient
 
 
-def _quantiles(box: Box) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+def _to_weights(target: Target) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | float]]:
     """From standard scores to the weights at the same quantiles of the prior, and their slopes."""
-    masses, step = np.exp(box.table.log_masses), box.table.step
-    rows = np.arange(len(masses))
+    if not isinstance(target.density, Box):
+        return lambda scores: (scores, 1.0)
+    table, rows = target.density.table, np.arange(target.features)
+    masses = np.exp(table.log_masses)
     totals = (masses.cumsum(axis=1) + rows[:, None]).ravel()
 
     def convert(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         levels = ndtr(scores.clip(-6, 6)) + rows
         cells = totals.searchsorted(levels)
-        slopes = step / masses.ravel()[cells]
-        weights = (
-            box.table.values[cells % masses.shape[1]] + step / 2 - slopes * (totals[cells] - levels)
-        )
-        return weights.clip(-1, 1), slopes * np.exp(-np.square(scores) / 2) / math.sqrt(2 * math.pi)
+        slopes = table.step / masses.ravel()[cells]
+        ends = table.values[cells % masses.shape[1]] + table.step / 2
+        density = np.exp(-np.square(scores) / 2) / math.sqrt(2 * math.pi)
+        return (ends - slopes * (totals[cells] - levels)).clip(-1, 1), slopes * density
 
     return convert

@@ -28,10 +28,11 @@ MAX_STORED_WEIGHTS = 100_000_000  # chains x iterations x features
 
 Moves: TypeAlias = Literal["mixed", "plain"]
 
-_MOST_FEATURES_TO_WALK = 20
+_FEW_FEATURES, _MOST_FEATURES_TO_WALK = 15, 60
 _WARMUP_PER_FEATURE = 200
 _FIRST_ITERATIONS, _FIRST_NUTS_ITERATIONS = 2000, 400
 _TARGET_RHAT, _TARGET_ESS = 1.02, 400
+_PROMISING_ESS = 20  # from which a run four times as long should converge
 _TRIAL_DRAWS = 128
 _SCOUTS = 16  # on a lattice, four chains alone can all miss a narrow mode, and then agree
 
@@ -62,7 +63,8 @@ def infer(
         prior: the belief before any demonstration. Unless given, every direction of the weights is
             equally likely; or with a `likelihood`, every point of [-1, 1].
         sampler: "walk" is `policy_walk`, and "nuts" follows the gradient. "auto" takes "nuts" for
-            more than 20 features, if the prior has no constraints and the tutor is a `Boltzmann`.
+            more than 15 features, if the prior has no constraints and the tutor is a `Boltzmann`;
+            but it walks up to 60 features for a tutor that is all but exact.
         iterations: the draws to keep from each chain; unless given, enough to converge.
         chains: the number of chains, which start far apart.
         seed: the seed of all random choices.
@@ -83,11 +85,12 @@ def infer(
     target = Target(Evidence(as_demonstrations(world, demonstrations)), likelihood, prior, None)
     if sampler == "nuts" and not nuts.has_gradient(target):
         raise ValueError("NUTS needs a learned or Boltzmann tutor, and a prior with no constraints")
-    many = (
-        sampler == "auto" and target.features > _MOST_FEATURES_TO_WALK and nuts.has_gradient(target)
-    )
-    run = _run_nuts if many or sampler == "nuts" else _run_walk
-    return _checked(run(target, whole("chains", chains, 1, MAX_CHAINS), iterations, seed), warn)
+    rng = generator(seed)
+    if sampler == "auto" and target.features > _FEW_FEATURES and nuts.has_gradient(target):
+        walks = target.features <= _MOST_FEATURES_TO_WALK and nuts.is_sharp(target, rng)
+        sampler = "walk" if walks else "nuts"
+    run = _run_nuts if sampler == "nuts" else _run_walk
+    return _checked(run(target, whole("chains", chains, 1, MAX_CHAINS), iterations, rng), warn)
 
 
 def policy_walk(
@@ -215,6 +218,8 @@ def _run_nuts(target: Target, chains: int, iterations: int | None, seed: Seed) -
     check_storage(chains, length, target.features)
     rng = generator(seed)
     posterior = _posterior(target, *nuts.sample(target, chains, length, rng))
+    if iterations is None and not posterior.converged and posterior.least_ess >= _PROMISING_ESS:
+        return _run_nuts(target, chains, 4 * length, rng)
     posterior.rerun = partial(
         _run_nuts, target, chains, max(4 * length, _FIRST_NUTS_ITERATIONS), seed_number(rng)
     )

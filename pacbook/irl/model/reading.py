@@ -1,4 +1,4 @@
-"""Until `pacbook.irl` exports the reader from `io`."""
+"""The reader of demonstrations, which lives with the other readers of files."""
 
 from pacbook.io.demonstrations import read_demonstrations
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.special import logsumexp
 
 import pacbook as pb
 from pacbook import irl
@@ -33,6 +34,21 @@ def test_many_rewards_at_once_match_policy_iteration(eliminating, seed, discount
         found = world.q_values(weights)
     for row in (0, 1, 2, 18):
         assert found[row] == pytest.approx(world.solve(weights[row]).q, abs=1e-6)
+
+
+@pytest.mark.parametrize("eliminating", [True, False])
+@pytest.mark.parametrize("rows", [1, 12])
+@given(seed=st.integers(0, 10**6))
+def test_soft_values_solve_their_equation(eliminating, rows, seed):
+    rng = np.random.default_rng(seed)
+    world, weights = random_world(rng, 0.9), rng.uniform(-1, 1, (rows, 3))
+    temperatures = 10 ** rng.uniform(-6, 2, rows)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(elimination, "_WORTH_ORDERING", np.inf if eliminating else -1)
+        q = world.q_values(weights, temperatures)[-1]
+    values = np.nan_to_num(temperatures[-1] * logsumexp(q / temperatures[-1], axis=1), neginf=0)
+    again = world.mdp.with_rewards(world.rewards(weights[-1])).q_values(values)
+    assert q == pytest.approx(again, rel=1e-9, abs=1e-8)
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
