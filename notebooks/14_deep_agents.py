@@ -199,7 +199,7 @@ book.figure(
 book.claim(
     collapsed,
     "The untrained policy seldom finishes, but those flights are spread all over the course, and "
-    f"score {before['routes'].mean():.1f} routes. Whatever the bonus, training ends with at most "
+    f"score {before['routes'].mean():.1f} routes. Whatever the bonus, the final mean is at most "
     f"{after['routes'].max():.2f}. The bands are 95% intervals over training runs.",
 )
 

@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode
 from pacbook.trajectories.dice import GlobalDice, later_dice
 from pacbook.trajectories.policies import Policy
 from pacbook.trajectories.recording import Ending, Log, Tape, flat_copy, keeper
-from pacbook.trajectories.single import Recorder, replace
+from pacbook.trajectories.single import Recorder, set_until
 from pacbook.trajectories.vector import Step, Vector, part_of
 
 
@@ -32,7 +32,7 @@ class Batch:
             Recorder(env, self.log, share, resets, state, undo)
             for env, share in zip(base.envs, self._shares, strict=True)
         ]
-        replace(undo, base, "envs", recorders)
+        set_until(undo, base, "envs", recorders)
 
     def play(self, policy: Policy) -> None:
         observations, info, starts = self.reset()

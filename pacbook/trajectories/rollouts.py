@@ -1,5 +1,6 @@
 """Playing episodes of any env with any policy."""
 
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -19,7 +20,7 @@ from pacbook.trajectories.limits import check_size
 from pacbook.trajectories.players import Player
 from pacbook.trajectories.policies import Policy, Predictor, as_policy, model_of
 from pacbook.trajectories.recording import Ending, Log
-from pacbook.trajectories.single import Single
+from pacbook.trajectories.single import Single, set_until
 from pacbook.trajectories.vector import VecEnv, as_vector
 
 
@@ -95,6 +96,7 @@ def rollout(
                 policy = _stepwise(agent, world, plan)
             else:
                 policy = as_policy(agent, deterministic, world.masks)
+            _hold_in_evaluation(model_of(agent), undo)
             undo.enter_context(agent_dice(plan.seed, _action_spaces(env, model_of(agent))))
             try:
                 world.play(policy)
@@ -123,6 +125,16 @@ def _stepwise(agent: Player, world: Single, plan: Plan) -> Policy:
     recorder, seeds = world.recorder, plan.player_seeds()
     player = lru_cache(maxsize=1)(partial(agent.player, recorder.env))
     return lambda *_: player(seeds[recorder.episode])()
+
+
+def _hold_in_evaluation(model: object, undo: ExitStack) -> None:
+    """Stable-Baselines3 switches every layer's mode in each `predict`. Once is enough."""
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")
+    if sb3 and isinstance(model, sb3.BaseAlgorithm):
+        network = model.policy
+        undo.callback(network.set_training_mode, network.training)
+        network.set_training_mode(False)
+        set_until(undo, network, "set_training_mode", lambda _: None)
 
 
 def _action_spaces(*owners: object) -> list[gym.Space]:

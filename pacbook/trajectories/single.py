@@ -69,7 +69,7 @@ class Recorder(gym.Wrapper):
         self._copy = np.array if isinstance(space, gym.spaces.Box) else flat_copy
         for layer in layers(env):
             if isinstance(layer, NormalizeObservation | NormalizeReward):
-                replace(undo, layer, "update_running_mean", False)
+                set_until(undo, layer, "update_running_mean", False)
         hiding = NormalizeObservation if state else NormalizeObservation | FrameStackObservation
         self._seen, self._paid = _tap(env, hiding, undo), _tap(env, NormalizeReward, undo)
         self._minigrid = is_minigrid(env.unwrapped)
@@ -154,7 +154,7 @@ def _tap(env: gym.Env, kind: Any, undo: ExitStack) -> _Tap | None:
     wrappers: list[Any] = [layer for layer in layers(env) if isinstance(layer, kind)]
     if not wrappers:
         return None
-    replace(undo, wrappers[-1], "env", tap := _Tap(wrappers[-1].env))
+    set_until(undo, wrappers[-1], "env", tap := _Tap(wrappers[-1].env))
     return tap
 
 
@@ -165,7 +165,7 @@ def layers(env: gym.Env) -> Iterator[gym.Env]:
         yield from layers(env.env)
 
 
-def replace(undo: ExitStack, owner: object, name: str, value: object) -> None:
+def set_until(undo: ExitStack, owner: object, name: str, value: object) -> None:
     """Set an attribute until `undo` closes."""
     old, inherited = getattr(owner, name), name not in vars(owner)
     setattr(owner, name, value)

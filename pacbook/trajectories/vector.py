@@ -11,7 +11,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
-from pacbook.trajectories.single import mask_in, replace
+from pacbook.trajectories.single import mask_in, set_until
 
 _SB3 = "stable_baselines3.common.vec_env"
 
@@ -113,7 +113,7 @@ class _Gymnasium(Vector):
         layer, wrappers = self.env, gym.wrappers.vector
         while isinstance(layer, VectorWrapper):
             if isinstance(layer, wrappers.NormalizeObservation | wrappers.NormalizeReward):
-                replace(undo, layer, "update_running_mean", False)
+                set_until(undo, layer, "update_running_mean", False)
             layer = layer.env
 
     def listen(
@@ -169,7 +169,7 @@ class _StableBaselines(Vector):
         layer = self.env
         while isinstance(layer, self._sb3.VecEnvWrapper):
             if isinstance(layer, self._sb3.VecNormalize):
-                replace(undo, layer, "training", False)
+                set_until(undo, layer, "training", False)
             layer = layer.venv
 
     def listen(
@@ -253,4 +253,4 @@ def _overhear(env: object, method: str, listener: Callable[[Any], None], undo: E
         listener(answer := call(*arguments, **keywords))
         return answer
 
-    replace(undo, env, method, overheard)
+    set_until(undo, env, method, overheard)

@@ -81,7 +81,10 @@ def test_seeds_determinism_and_predict_as_the_agent(algorithm):
     def actions(agent, seed=0, **options):
         return listed(pb.rollout(env, agent, 4, seed, repeats=4, **options).actions)
 
+    model.policy.set_training_mode(True)
     sampled, greedy = actions(model), actions(model, deterministic=True)
+    assert model.policy.training
+    assert "set_training_mode" not in vars(model.policy)
     assert sampled == actions(model) == actions(model.predict) != actions(model, seed=1)
     assert sampled != sampled[:1] * 4
     assert greedy == greedy[:1] * 4 == actions(functools.partial(model.predict, deterministic=True))
