@@ -92,7 +92,7 @@ def _evidence(
     ]
     whole = [(side.size, side.width) for side in sides]
     local = [(counts[part].sum(), distances[np.ix_(part, part)].max()) for part in nearby]
-    sizes, widths = np.moveaxis([whole, local], 2, 0)
+    sizes, widths = np.array([whole, local]).transpose(2, 0, 1)
     widths = np.maximum(widths - spacing, 0) + grain / 6
     together = (sizes - 1).sum(axis=1) * np.log1p(gap / widths.sum(axis=1))
     # The thin tail of a dense group is no group of its own, so the weaker side has a say.

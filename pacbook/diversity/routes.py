@@ -216,7 +216,9 @@ def _traced_states(indexed: Indexed) -> list[Trace]:
     for key, path in {path.tobytes(): path for path in paths}.items():
         path = path[np.r_[True, path[1:] != path[:-1]]]
         path = path[np.linspace(0, len(path) - 1, min(len(path), _LONGEST_TABLE)).astype(int)]
-        trace = trace_states(np.ascontiguousarray(indexed.between(path, path), float))
+        # Rounding can leave a state a shade away from itself, as it does under the cosine.
+        table = np.where(path[:, None] == path, 0, indexed.between(path, path))
+        trace = trace_states(np.ascontiguousarray(table, float))
         traces[key] = trace._replace(stations=path[trace.stations])
     return [traces[path.tobytes()] for path in paths]
 

@@ -42,7 +42,9 @@ def trace_states(table: np.ndarray) -> Trace:
 
 def trace_positions(points: np.ndarray) -> Trace:
     """The route through Euclidean points, which unlike other states can be averaged."""
-    points, noise = _smoothed(points[_sound(points, False)])
+    points, noise = points[_sound(points, False)], 0.0
+    if len(points) >= _FEWEST_TO_SMOOTH and not _all_unlike(points):
+        points, noise = _smoothed(points)
     kept, walked, places, extent = _paced(points, False, np.arange(len(points)))
     points, before = points[kept], places.astype(np.intp)
     after = np.minimum(before + 1, len(kept) - 1)
@@ -50,6 +52,23 @@ def trace_positions(points: np.ndarray) -> Trace:
     if walked[-1] <= 2 * _LAPS[0] * extent:
         return Trace(stations, extent, noise)
     return _folded(Trace(stations, extent, noise), points, walked)
+
+
+def _all_unlike(points: np.ndarray) -> bool:
+    """Whether most samples have a direction of their own, as the embeddings of sentences do.
+
+    Such a sequence looks just like noise, but averaging it would leave nothing.
+    """
+    if 2 * points.shape[1] < len(points):
+        return False
+    return _dimensions(points - points.mean(axis=0)) > len(points) / 2
+
+
+def _dimensions(offsets: np.ndarray) -> float:
+    """The effective number of directions that these vectors span."""
+    offsets = offsets / (abs(offsets).max() or 1)
+    products = offsets @ offsets.T if len(offsets) < offsets.shape[1] else offsets.T @ offsets
+    return float(products.trace() ** 2 / np.square(products).sum()) if products.any() else 1.0
 
 
 def _sound(path: np.ndarray, tabled: bool) -> np.ndarray:
@@ -77,9 +96,9 @@ def _folded(trace: Trace, points: np.ndarray, walked: np.ndarray) -> Trace:
     middles, along = points[:-1] + steps / 2, (walked[:-1] + lengths / 2) / walked[-1]
     weights = lengths * np.sin(np.pi * along) ** 2  # tapered, or a part of a lap would show
     weights /= weights.sum()
-    variances = np.linalg.svdvals((middles - weights @ middles) * np.sqrt(weights)[:, None]) ** 2
+    dimensions = _dimensions((middles - weights @ middles) * np.sqrt(weights)[:, None])
     # A lap is about twice the extent, times the root of the number of dimensions that it spans.
-    laps = walked[-1] / (2 * trace.extent) * np.linalg.norm(variances) / (variances.sum() or 1)
+    laps = walked[-1] / (2 * trace.extent * np.sqrt(dimensions))
     fading = float(np.interp(laps, _LAPS, (0, 1)))
     if not fading:
         return trace
@@ -118,7 +137,7 @@ def _keep_sound(path: np.ndarray, tabled: bool, kept: np.ndarray, steps: np.ndar
 
     Wild samples lie between a jump away and a jump back, or beyond a jump at either end.
     """
-    count, just_undone = np.intp(0), False
+    count, just_undone = 0, False
     for sample in range(len(path)):
         step = _apart(path, tabled, kept[count - 1], sample) if count else np.inf
         if step > 0:
@@ -129,7 +148,7 @@ def _keep_sound(path: np.ndarray, tabled: bool, kept: np.ndarray, steps: np.ndar
             count += -1 if just_undone else 1
     if count < _FEWEST_TO_JUDGE:
         return count
-    sound, at, others = 1, np.intp(1), _NEIGHBOURS if count > _NEIGHBOURS + 1 else count - 2
+    sound, at, others = 1, 1, _NEIGHBOURS if count > _NEIGHBOURS + 1 else count - 2
     while at < count:
         first = at - others // 2 if at > others // 2 else 1
         first = first if first + others < count else count - others - 1
@@ -193,8 +212,6 @@ def _smoothed(points: np.ndarray) -> tuple[np.ndarray, float]:
     sampling does so too, but never turns a step back, so that caps the estimate.
     """
     count, axes = points.shape
-    if count < _FEWEST_TO_SMOOTH:
-        return points, 0.0
     opposed = turned_back = 0.0
     for at in range(count - 3):
         onward = 0.0

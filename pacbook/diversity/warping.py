@@ -17,7 +17,7 @@ from pacbook.reach import Indexed
 LANES = 32  # pairs that run in step, as the lanes of vector instructions
 
 _ENDS_TWICE = np.r_[0, np.arange(STATIONS), STATIONS - 1]  # a route waits at both of its ends
-_ZERO, _HALF, _ONE, _TINY = np.float32([0, 0.5, 1, 1e-30])
+_ZERO, _HALF, _ONE, _TINY = np.array([0, 0.5, 1, 1e-30], np.float32)
 
 
 class Shapes(NamedTuple):
@@ -61,12 +61,13 @@ def warp(
     filled = np.resize(np.arange(len(others)), (-(-len(others) // LANES), LANES))
     half_width = max(int(np.ceil(band * STATIONS)), 1)
     totals = np.empty((len(filled), len(routes), LANES), np.float32)
-    scratch = np.empty((4, len(_ENDS_TWICE) * LANES), np.float32)
+    here, ahead, above, row = np.empty((4, len(_ENDS_TWICE) * LANES), np.float32)
     for chosen, total in zip(filled, totals, strict=True):
         lanes = np.ascontiguousarray(others[chosen].T).reshape(others.shape[2], -1)
         lane_legs = second.legs[chosen].T.ravel()
-        _warp_lanes(routes, first.legs, lanes, lane_legs, table, half_width, *scratch, total)
-    squares = np.hstack(totals)[:, : len(others)] / (2 * STATIONS)
+        given = routes, first.legs, lanes, lane_legs, table, half_width
+        _warp_lanes(*given, here, ahead, above, row, total)
+    squares = np.concatenate(totals, axis=1)[:, : len(others)] / (2 * STATIONS)
     if first.cycles.size:
         squares += cdist(first.cycles, second.cycles, "sqeuclidean")
     return scale * np.sqrt(squares)

@@ -3,6 +3,7 @@ import pytest
 
 import pacbook as pb
 
+from ..benchmarks import route_accuracy
 from ..benchmarks import route_cases as cases
 
 
@@ -88,3 +89,9 @@ def test_a_similarity_matrix_of_your_own_has_modes():
     found = pb.diversity.modes_of_similarity(points @ points.T)
     assert (found.labels == labels + 1).all() and found.runs is None
     assert len(pb.diversity.modes_of_similarity(points @ points.T, alike=0.5)) == 1
+
+
+def test_handwritten_shapes_are_counted_and_grouped(reference):
+    sets = route_accuracy.handwriting(reference, 5)
+    trials = route_accuracy.errors(sets, ["route score", "modes"]).groupby("method")
+    assert trials["count error"].mean().max() < 0.15 and trials["Rand index"].mean().max() > 0.92

@@ -266,3 +266,13 @@ def test_a_bad_state_is_named_by_its_own_episode():
     paths = [np.array([[0, 0.5], [1, 1]])] * 600 + [np.array([[0, np.inf], [1, 1]])]
     with pytest.raises(ValueError, match="episode 600, step 0"):
         pb.route_score(paths)
+
+
+@pytest.mark.parametrize("reach", [None, "cosine"])
+@pytest.mark.parametrize("steps", [4, 12, 20])
+def test_embeddings_of_the_same_steps_in_other_orders_are_other_routes(reach, steps):
+    rng = np.random.default_rng(0)
+    sentences = rng.normal(size=(steps, 96))
+    plans = [sentences, sentences[::-1], np.roll(sentences, steps // 2, axis=0)]
+    found = pb.diversity.modes([p + rng.normal(0, 0.03, p.shape) for p in plans * 6], reach)
+    assert len(found) == 3 and found.result.score == pytest.approx(3, rel=0.05)
