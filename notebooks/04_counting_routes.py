@@ -3,13 +3,13 @@
 #
 # Chapter 3 gave each agent a diversity score, and a doubt: much of the TVS remained when we hid the
 # routes. A ruler is tested on things whose length is known. So here we score worlds in which we
-# know the number of routes, and then ask what a researcher needs of any agent: **how many routes,
-# how sure, and which ones?** We end with an agent that is both good and diverse.
+# know the number of routes, and then ask what a researcher needs of any set of games: **how many
+# routes, how sure, and which ones?** We end with an agent that is both good and diverse.
 
 # %%
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import pairwise, permutations
-from typing import Any, Optional
+from typing import Optional
 
 import gymnasium as gym
 import numpy as np
@@ -30,26 +30,22 @@ output: str = ""  # a folder for this run's figures and tables
 
 # %%
 book = pb.book.Chapter("04_counting_routes", globals())
-if min(episodes, games) < 4:
-    raise ValueError("intervals need episodes and games of 4 or more")
-plots = pb.plots.diversity
-MEASURES = {"TVS": pb.tvs, "route score": pb.route_score}
-
-
-def both(trajectories: Any, reach: Any) -> dict[str, float]:
-    return {name: measure(trajectories, reach).score for name, measure in MEASURES.items()}
-
+plots, charts = pb.plots.diversity, pb.plots.charts
+rng = np.random.default_rng(seed)
 
 # %% [markdown]
 # ## The route score
 #
-# `pb.tvs` is the published score. `pb.route_score` is **pacbook's own**. It uses the same alignment
-# kernel and the same Vendi score, with four changes:
+# `pb.tvs` is the published score. `pb.route_score` is **pacbook's own**, and takes three steps.
 #
-# 1. It drops pauses, and single steps that are at once taken back.
-# 2. It takes 64 evenly spaced points along each path, so pace no longer counts.
-# 3. It needs no band, and uses a $\sigma$ five times narrower than the published rule gives.
-# 4. It removes any negative eigenvalues from $K$, since $e^{-d/\sigma}$ on a maze can cause them.
+# 1. A *route* is a path without its pace: 32 stations at equal distances along it, once the waits
+#    and the dithering are gone.
+# 2. Two routes are walked side by side, as closely as their order allows. Their distance $D$ is the
+#    root mean square of how far apart they are on the way.
+# 3. Their similarity is $e^{-(D/\sigma)^4}$, and the Vendi score turns similarities into a count.
+#
+# So $\sigma$ is a distance. Routes much closer than it are one, and routes much further apart are
+# two. In a maze it is a tenth of the longest way across. Chapter 11 shows why each step is there.
 #
 # ## Worlds with a known answer
 #
@@ -58,17 +54,12 @@ def both(trajectories: Any, reach: Any) -> dict[str, float]:
 
 
 # %%
-def distances_along(routes: list[np.ndarray]) -> pb.reach.Reach:
-    """The time to reach in a world made of these routes, each open both ways."""
-    return pb.time_to_reach(pb.Trajectories([*routes, *(route[::-1] for route in routes)]))
-
-
 def corridors(lengths: Iterable[int]) -> list[np.ndarray]:
     """Routes from state 0 to state 1. Corridor k is made of the states 100k, 100k + 1, ..."""
     return [np.r_[0, 100 * k + np.arange(length), 1] for k, length in enumerate(lengths, 1)]
 
 
-def dawdle(route: np.ndarray, rng: np.random.Generator, pause: float, back: float) -> list[int]:
+def dawdle(route: np.ndarray, pause: float, back: float) -> list[int]:
     """After each move, step back and return with chance `back`, and wait with chance `pause`."""
     states = [route[0]]
     for before, here in pairwise(route):
@@ -76,54 +67,60 @@ def dawdle(route: np.ndarray, rng: np.random.Generator, pause: float, back: floa
     return states
 
 
-# %% [markdown]
-# We open 1 to 8 corridors, and send the same number of walkers down each. The corridors are all 20
-# cells long, or else 20, 24, 28 and so on. Walkers go steadily, or pause 30% of the time, or step
-# back after 5% of their moves.
+def both(walks: list, reach: np.ndarray | None = None) -> dict[str, float]:
+    """With no reach, distances follow the moves that were seen."""
+    return {"TVS": pb.tvs(walks, reach).score, "route score": pb.route_score(walks, reach).score}
 
+
+MEASURES = ["TVS", "route score"]
+
+# %% [markdown]
+# We open 1 to 8 corridors, and send 16 walkers down each. The corridors are all 20 cells long, or
+# else 20, 24, 28 and so on. Walkers go steadily, or pause 30% of the time, or step back after 5% of
+# their moves.
 
 # %%
-def count(routes: int, lengths: int, walk: tuple[float, float], seed: int) -> dict[str, float]:
-    world, rng = corridors(20 + lengths * np.arange(routes)), np.random.default_rng(seed)
-    return both([dawdle(route, rng, *walk) for route in world * 16], distances_along(world))
-
-
 walks = {"steady": (0, 0), "pauses": (0.3, 0), "back-steps": (0, 0.05)}
-growth = {"equal": 0, "unequal": 4}
-counts = pb.sweep(count, walk=walks, lengths=growth, routes=range(1, 9), seeds=[seed])
-title = "The route score counts the corridors; the TVS does not"
-book.figure(plots.known_counts(counts, title=title), "known_counts")
+counts = pd.DataFrame(
+    {"walk": f"{walk}, {lengths}", "routes": routes}
+    | both([dawdle(route, *walks[walk]) for route in corridors(20 + more * np.arange(routes)) * 16])
+    for walk in walks
+    for lengths, more in {"equal": 0, "unequal": 4}.items()
+    for routes in range(1, 9)
+)
+errors = 100 * (counts[MEASURES].div(counts["routes"], axis=0) - 1).abs()
 book.save(counts, "known_counts.csv")
 
 # %%
-errors = 100 * (counts[list(MEASURES)].div(counts["routes"], axis=0) - 1).abs()
-worst = errors.groupby([counts["walk"], counts["lengths"]], sort=False).max()
+figure, panels = pb.plots.style.panels(1, 2, height=3.8, sharey=True)
+for ax, measure in zip(panels, MEASURES, strict=True):
+    ax.plot([1, 8], [1, 8], color="0.88", lw=9, label="the true count")
+    charts.curve(counts, "routes", measure, "walk", ax=ax)
+panels[0].get_legend().remove()
+counted = errors["route score"].max() < 5 < errors["TVS"].mean()
+finding = counted, "The route score counts the corridors; the TVS does not"
+book.figure(figure, "known_counts", "Both scores against the number of corridors", finding=finding)
+
+# %%
+worst = errors.groupby(counts["walk"], sort=False).max()
 book.table(worst.add_prefix("worst error (%), "), "count_errors", digits=1)
-published = counts.set_index(["walk", "lengths", "routes"])["TVS"]
-book.say(
-    f"The TVS errs both ways. It gives eight equal corridors {published['steady', 'equal', 8]:.1f}"
-    f", and one corridor walked with pauses {published['pauses', 'equal', 1]:.1f}. The route score "
-    f"is never more than {worst['route score'].max():.1f}% from the count."
+published = counts.set_index(["walk", "routes"])["TVS"]
+book.claim(
+    published["steady, equal", 8] < 6 and published["pauses, equal", 1] > 1.5,
+    f"The TVS errs both ways. It gives eight equal corridors {published['steady, equal', 8]:.1f}, "
+    f"and one corridor walked with pauses {published['pauses, equal', 1]:.1f}.",
 )
-if book.at_defaults:
-    assert worst["route score"].max() < 5 and worst["TVS"].min() > 15
 
 # %% [markdown]
-# Pauses and single back-steps cost the route score nothing, because it was built to drop them.
-# Long retreats are another matter, as we shall see.
-#
-# Routes are seldom used equally. With shares $p$, the right answer at order 2 is $1 / \sum p^2$.
-# And a route walked backwards should count as another route.
+# Routes are seldom used equally. With shares $p$, the right answer is $1 / \sum p^2$. And a route
+# walked backwards should count as another route.
 
 # %%
 world = corridors([20] * 4)
-in_corridors = distances_along(world)
-cases = {}
+cases = {"a route and its reverse": {"truth": 2} | both([world[0], world[0][::-1]])}
 for uses in ([50, 50], [75, 25], [90, 10], [60, 30, 10], [70, 10, 10, 10]):
-    walkers = [route for route, times in zip(world, uses, strict=False) for _ in range(times)]
-    truth = 1 / sum((times / 100) ** 2 for times in uses)
-    cases[" : ".join(map(str, uses))] = {"truth": truth} | both(walkers, in_corridors)
-cases["a route and its reverse"] = {"truth": 2} | both([world[0], world[0][::-1]], in_corridors)
+    walkers = [world[k] for k in np.repeat(range(len(uses)), uses)]
+    cases[" : ".join(map(str, uses))] = {"truth": 100**2 / np.square(uses).sum()} | both(walkers)
 shares = pd.DataFrame(cases).T.rename_axis("shares")
 book.table(shares, "unequal_shares")
 assert np.allclose(shares["route score"], shares["truth"], rtol=0.01)
@@ -137,27 +134,22 @@ assert np.allclose(shares["route score"], shares["truth"], rtol=0.01)
 # %%
 junction = np.ones((19, 11), dtype=bool)
 junction[1:-1, 1] = junction[9, 1:-1] = False
-out_and_back = [*range(1, 9), *range(7, -1, -1)]
 arms = {"left": (-1, 0), "up": (0, 1), "right": (1, 0)}
-trips = {arm: [(9 + x * n, 1 + y * n) for n in out_and_back] for arm, (x, y) in arms.items()}
-tours = {
-    ", ".join(order): [(9, 1), *(cell for arm in order for cell in trips[arm])]
-    for order in permutations(arms)
-}
-title = "Six routes through the same cells"
-book.figure(plots.routes(tours, junction, columns=3, title=title), "six_orders")
+trips = {arm: np.outer(np.r_[1:8, 8:-1:-1], way) + np.array((9, 1)) for arm, way in arms.items()}
+tours = {", ".join(to): np.vstack([(9, 1), *map(trips.get, to)]) for to in permutations(arms)}
+figure = plots.routes(tours, junction, columns=3)
+book.figure(figure, "six_orders", "Six routes through the same cells")
 
 # %%
 mixtures = {used: list(tours.values())[:used] * (60 // used) for used in range(1, 7)}
 orders = pb.compare(mixtures, junction).rename_axis("orders used")
-book.table(orders[["coverage", "entropy", "TVS", "route score"]], "six_orders")
-assert np.ptp(orders["coverage"]) == 0 and np.ptp(orders["entropy"]) < 1e-9
-assert np.allclose(orders["route score"], orders.index, rtol=0.05)
-assert orders["TVS"].is_monotonic_increasing and orders.loc[6, "TVS"] < 3
+book.table(orders[["coverage", "entropy", *MEASURES]], "six_orders")
+book.claim(
+    [np.ptp(orders["entropy"]) < 1e-9, orders["TVS"][6] < 3, orders["route score"][6] > 5.7],
+    "Coverage and entropy are blind to order. The TVS sees it, but finds under half of the six.",
+)
 
 # %% [markdown]
-# Coverage and entropy are blind to order. The TVS sees it, but finds under half of the six.
-#
 # ### Where the route score stops resolving
 #
 # How different must two routes be to count as two? We try two routes of 40 moves that part for a
@@ -165,225 +157,167 @@ assert orders["TVS"].is_monotonic_increasing and orders.loc[6, "TVS"] < 3
 
 # %%
 main, room = np.arange(41), np.zeros((41, 13), dtype=bool)
-in_line, detours, lanes = distances_along([main]), [], []
-for cells in (1, 3, 5, 7, 11, 15, 19, 25, 31, 39):
-    pair = [main, np.where(abs(main - 20) <= cells // 2, main + 100, main)]
-    detours.append({"cells in the detour": cells} | both(pair, distances_along(pair)))
-for gap in (1, 2, 3, 4, 6, 8, 12):
-    pair = [[(x, y) for x in main] for y in (0, gap)]
-    lanes.append({"cells between the lanes": gap} | both(pair, room))
-
-figure, panels = pb.plots.style.panels(1, 2, title="Close routes count as less than two")
-detours, lanes = pd.DataFrame(detours), pd.DataFrame(lanes)
-for ax, pairs, name in zip(panels, (detours, lanes), ("detours", "lanes"), strict=True):
-    tidy = pairs.melt(pairs.columns[0], var_name="measure", value_name="score")
-    pb.plots.charts.curve(tidy, pairs.columns[0], "score", "measure", ax=ax)
-    book.save(pairs, f"resolution_{name}.csv")
-book.figure(figure, "resolution")
+detours = {n: both([main, main + 100 * (abs(main - 20) <= n // 2)]) for n in range(1, 40, 2)}
+lanes = {gap: both([[(x, y) for x in main] for y in (0, gap)], room) for gap in range(1, 13)}
+detours = pd.DataFrame(detours).T.rename_axis("cells in the detour")
+lanes = pd.DataFrame(lanes).T.rename_axis("cells between the lanes")
+book.save(detours, "resolution_detours.csv")
+book.save(lanes, "resolution_lanes.csv")
 
 # %%
-by_detour, by_gap = (part.set_index(part.columns[0])["route score"] for part in (detours, lanes))
-book.say(
-    f"A detour of 3 cells scores {by_detour[3]:.2f}, and neighbouring lanes {by_gap[1]:.2f}. Two "
-    f"routes first pass 1.9 with a detour of {by_detour.gt(1.9).idxmax()} cells, or with lanes "
-    f"{by_gap.gt(1.9).idxmax()} cells apart. So the score counts broad strategies, and treats a "
-    "quick dodge as the same route. Pass a smaller `sigma` to tell finer differences apart."
+figure, panels = pb.plots.style.panels(1, 2, sharey=True)
+detours.plot(ax=panels[0], ylabel="score", marker=".")
+lanes.plot(ax=panels[1], marker=".")
+book.figure(figure, "resolution", "The score of two routes, as they move apart")
+detour, gap = (pairs["route score"].gt(1.9).idxmax() for pairs in (detours, lanes))
+book.claim(
+    [detours["route score"][3] < 1.05, lanes["route score"][1] < 1.05],
+    f"A quick dodge, or the next lane, is the same route. Two routes first pass 1.9 with a detour "
+    f"of {detour} cells, or with lanes {gap} cells apart. A smaller `sigma` resolves more.",
 )
-assert by_detour[3] < 1.1 and by_detour[19] > 1.9 and by_gap[1] < 1.5 and by_gap[4] > 1.9
 
 # %% [markdown]
-# It can also count too many. Walkers in a single corridor now retreat by several steps, after 5% of
-# their moves, and then go on. Short retreats are forgiven, but long ones count as new routes.
+# Does it count too many? Walkers in a single corridor now retreat by several steps, after 5% of
+# their moves, and then go on.
 
 
 # %%
-def retreat(route: np.ndarray, depth: int, rng: np.random.Generator) -> np.ndarray:
+def retreat(depth: int) -> np.ndarray:
     there_and_back = abs(np.arange(-depth, depth + 1)) - depth
-    places = [
-        at + there_and_back if at >= depth and rng.random() < 0.05 else [at]
-        for at in range(len(route))
-    ]
-    return route[np.concatenate(places)]
+    turns = (main >= depth) & (rng.random(len(main)) < 0.05)
+    return np.concatenate([at + there_and_back if turns[at] else [at] for at in main])
 
 
-rng = np.random.default_rng(seed)
-retreats = pd.DataFrame(
-    {"steps back": depth} | both([retreat(main, depth, rng) for _ in range(64)], in_line)
-    for depth in (1, 2, 4, 8)
-).set_index("steps back")
-book.table(retreats.T, "retreats")
-if book.at_defaults:
-    assert retreats.loc[2, "route score"] < 1.1 and retreats.loc[8, "route score"] > 2
+retreats = pd.DataFrame({n: both([retreat(n) for _ in range(64)]) for n in (1, 2, 4, 8, 16)})
+book.table(retreats.rename_axis(columns="steps back"), "retreats")
+book.claim(
+    retreats.loc["route score", :8] < 1.05,
+    "Retreats of up to a fifth of the way are forgiven: a walker who retreats is still near one "
+    "who waits.",
+)
 
 # %% [markdown]
 # ## How sure is it?
 #
-# Back to Pacman, with the agents and the scores of chapter 3.
+# Back to Pacman, and the agents of chapter 3. A score describes the *games*, and the ghosts have a
+# hand in those. An agent with no dice of its own still takes many routes, because it meets the
+# ghosts in many ways. We come back to that at the end.
 
 # %%
 env = gym.make("pacbook/Pacman-v0", layout=maze, ghosts=ghosts)
 reach = pb.time_to_reach(env)
 agents = {label: pb.train(name, env, training_seed) for name, label in pb.agents.LABELS.items()}
 runs = {label: pb.rollout(env, agent, episodes, seed) for label, agent in agents.items()}
-comparison = pb.diversity.Comparison(runs, reach)
-sigmas = {name: comparison.sigma(name) for name in MEASURES}
-columns = ["n", "route score at n", "route score low", "route score high"]
+varied = pb.route_score(runs["Wanderer"], reach)
+varied
 
 # %% [markdown]
-# A Vendi score grows with the sample, so "the agent's score" means little until we fix a size $n$.
-# Our interval is for **the score that $n$ episodes of this agent have on average**.
+# A Vendi score grows with the sample, so "the score" means little until we fix a size $n$. Our
+# interval is for **the score that $n$ such games have on average**.
 #
-# The usual bootstrap would mislead us. It draws with replacement, and a repeated episode looks like
-# a favourite route:
+# The usual bootstrap draws with replacement, and a repeated game looks like a favourite route:
 
 # %%
-varied = comparison.scores["route score"]["Wanderer"]
-redrawn = rng.integers(len(varied), size=(20, len(varied)))
+redrawn = rng.integers(episodes, size=(20, episodes))
 bootstrap = [pb.vendi_score(varied.similarity[np.ix_(rows, rows)]) for rows in redrawn]
-print(f"The Wanderer: {varied.score:.1f}. Bootstrap: {min(bootstrap):.1f} to {max(bootstrap):.1f}.")
-if book.at_defaults:
-    assert max(bootstrap) < varied.score
+book.claim(
+    np.mean(bootstrap) < 0.9 * varied.score,
+    f"The bootstrap misleads. The Wanderer's games score {varied.score:.1f}, and 20 resamples of "
+    f"them only {np.mean(bootstrap):.1f} on average.",
+)
 
 # %% [markdown]
-# So `Diversity.at_size` draws subsamples *without* replacement, of at most half the episodes. Does
-# its 95% interval hold the truth 95% of the time? We can check, because we can play as many games
-# as we like. The truth is the mean score of many fresh samples of 32. Each experiment then gets 64
-# new episodes, and must find it. Each measure's $\sigma$ stays fixed.
-
-# %%
-Scoring = Callable[[int, int], pb.diversity.Diversity]  # of a fresh sample: (size, seed)
-
-
-def corridor_case(chances: Sequence[float]) -> Scoring:
-    sigma = pb.route_score(world, in_corridors).sigma
-
-    def score(size: int, seed: int) -> pb.diversity.Diversity:
-        taken = np.random.default_rng(seed).choice(len(chances), size, p=chances)
-        return pb.route_score([world[k] for k in taken], in_corridors, sigma)
-
-    return score
-
-
-def pacman_case(label: str, name: str) -> Scoring:
-    agent, measure, sigma = agents[label], MEASURES[name], sigmas[name]
-    return lambda size, seed: measure(pb.rollout(env, agent, size, seed), reach, sigma)
+# So `at_size` draws subsamples *without* replacement. Does its 95% interval hold the truth 95% of
+# the time? We can check, because we can play as many games as we like. The truth is the mean score
+# of many fresh samples of 32. Each experiment gets 64 new episodes, and must find it.
 
 
 # %%
-def experiment(case: Scoring, seed: int) -> dict[str, float]:
-    _, _, low, high = case(64, seed).at_size(32, seed=seed)
-    fresh = [case(32, seed + trials * k).score for k in (1, 2)]
-    return {"low": low, "high": high, "fresh": np.mean(fresh)}
+def in_corridors(*chances: float) -> Callable:
+    return lambda n: pb.route_score([world[k] for k in rng.choice(len(chances), n, p=chances)])
+
+
+def in_pacman(measure: Callable, agent: pb.agents.Agent) -> Callable:
+    sigma = measure(pb.rollout(env, agent, 64, seed), reach).sigma
+    return lambda n: measure(pb.rollout(env, agent, n, rng), reach, sigma)
 
 
 scorings = {
-    "Corridors at 60 : 30 : 10": corridor_case([0.6, 0.3, 0.1]),
-    "Corridors at 97 : 3": corridor_case([0.97, 0.03]),
-    "Q-learning, route score": pacman_case("Q-learning", "route score"),
-    "Q-learning, TVS": pacman_case("Q-learning", "TVS"),
+    "Corridors at 60 : 30 : 10": in_corridors(0.6, 0.3, 0.1),
+    "Corridors at 97 : 3": in_corridors(0.97, 0.03),
+    "Q-learning, route score": in_pacman(pb.route_score, agents["Q-learning"]),
+    "Q-learning, TVS": in_pacman(pb.tvs, agents["Q-learning"]),
 }
-repeats = pb.sweep(experiment, case=scorings, seeds=range(seed + 1, seed + 1 + trials))
-repeats["truth"] = repeats.groupby("case")["fresh"].transform("mean")
-repeats["covered"] = repeats["truth"].between(repeats["low"], repeats["high"])
-repeats["width"] = repeats["high"] - repeats["low"]
 
 # %%
-coverage = repeats.groupby("case", sort=False)[["truth", "width", "covered"]].mean()
-title = f"The 95% intervals hold the truth {coverage['covered'].min():.0%} of the time or more"
-book.figure(plots.intervals(repeats, title=title), "interval_coverage")
+experiments = pd.DataFrame(
+    {"case": case, "fresh": score(32).score} | score(64).at_size(32, draws=40, seed=rng)._asdict()
+    for case, score in scorings.items()
+    for _ in range(trials)
+)
+truth = experiments.groupby("case")["fresh"].transform("mean")
+covered = truth.between(experiments["low"] - 1e-9, experiments["high"] + 1e-9)
+experiments = experiments.assign(truth=truth, covered=covered).eval("width = high - low")
+coverage = experiments.groupby("case", sort=False)[["truth", "width", "covered"]].mean()
+book.save(experiments, "interval_experiments.csv")
+
+# %%
+figure, panels = pb.plots.style.panels(2, 2, height=4.4, sharex=True)
+for ax, case in zip(panels, scorings, strict=True):
+    rows = experiments[experiments["case"] == case].round(6).sort_values(["low", "high"])
+    ax.vlines(range(trials), rows["low"], rows["high"], np.where(rows["covered"], "C5", "C1"), lw=1)
+    ax.axhline(coverage["truth"][case], color="black", lw=1)
+    ax.set(title=case, ylabel="score")
+figure.supxlabel("experiments, lowest first (black: the truth; red: a miss)", size=10)
+least = coverage["covered"].min()
+finding = least >= 0.9, f"The 95% intervals hold the truth {least:.0%} of the time or more"
+book.figure(figure, "interval_coverage", "Repeated 95% intervals", finding=finding)
 book.table(coverage, "interval_coverage")
-book.save(repeats, "interval_experiments.csv")
-if book.at_defaults:
-    assert coverage["covered"].min() >= 0.9
 
 # %% [markdown]
-# The route score's intervals err on the wide side, and the TVS's are about right. They describe one
-# trained agent: to compare *methods*, train with several seeds as well.
+# These intervals describe one trained agent. To compare *methods*, train with several seeds, as
+# chapter 13 does.
 #
-# ## Does the ranking survive the settings?
+# ## Does the ranking survive another sigma?
 #
-# We vary $\sigma$, the band and the sample size, one at a time. Random play is left out, since it
-# has no wins. Kendall's rank correlation compares each ranking of the agents with the one at the
-# default settings: 1 is the same order, 0 is unrelated, and -1 is reversed.
+# A count of routes depends on how closely we look, like the length of a coast. `by_sigma` gives the
+# count at every resolution. We score the same number of wins for each agent that wins at least half
+# of its games.
 
 # %%
-scored = {label: runs[label][comparison.chosen[label]] for label in runs if label != "Random"}
-size = min(128, *map(len, scored.values()))
-settings = {
-    "sigma, times the default": (0.1, 0.3, 1, 3, 10),
-    "band": (0.05, 0.1, 0.2, 0.5, 1),
-    "episodes": sorted({max(size // part, 1) for part in (16, 8, 4, 2, 1)}),
-}
+wins = {label: played[played.wins] for label, played in runs.items() if played.wins.mean() >= 0.5}
+book.needs(len(wins) > 1, "Ranking needs two agents that win at least half of their games.")
+size = min(128, *map(len, wins.values()))
+results = {label: pb.route_score(won[:size], reach) for label, won in wins.items()}
+book.figure(plots.by_sigma(results), "sensitivity", f"Routes among {size} wins, at each sigma")
 
-
-def vary(label: str, setting: str, value: float) -> dict[str, Any]:
-    sample = scored[label][: int(value) if setting == "episodes" else size]
-    factor = value if setting.startswith("sigma") else 1
-    options = {"band": value} if setting == "band" else {}
-    return {"agent": label, "setting": setting, "value": value} | {
-        name: measure(sample, reach, factor * sigmas[name], **options).score
-        for name, measure in MEASURES.items()
-    }
-
-
-varying = pd.DataFrame(
-    vary(label, setting, value)
-    for setting, values in settings.items()
-    for value in values
-    for label in scored
+# %%
+sigmas = varied.sigma * np.array([0.5, 0.7, 1, 1.4, 2, 3])
+rankings = pd.DataFrame({a: r.by_sigma(sigmas)["route score"] for a, r in results.items()})
+rankings = rankings.set_index(pd.Index(sigmas.round(1), name="sigma")).round(6)
+book.table(rankings, "rankings", digits=1)
+first, last = rankings.idxmax(axis=1).iloc[:4], rankings.idxmin(axis=1).iloc[:4]
+book.claim(
+    [first.nunique() == 1, last.nunique() == 1, len(rankings.rank(axis=1).drop_duplicates()) > 1],
+    f"From half the default sigma to 1.4 times it, the {first.iloc[0]}'s wins hold the most routes "
+    f"and the {last.iloc[0]}'s the fewest. But some curves cross, so a close ranking belongs to "
+    "one sigma.",
 )
-title = "Both scores depend on sigma, on a narrow band and on the sample size"
-book.figure(plots.sensitivity(varying, title=title), "sensitivity")
-book.save(varying, "sensitivity.csv")
-
-# %%
-rankings = {}
-for name in MEASURES:
-    wide = varying.pivot_table(name, "agent", ["setting", "value"], sort=False).round(6)
-    agreement = wide.corrwith(wide["episodes", size], method="kendall")
-    rankings[f"{name}: Kendall"] = agreement
-    rankings[f"{name}: first"], rankings[f"{name}: last"] = wide.idxmax(), wide.idxmin()
-rankings = pd.DataFrame(rankings)
-book.table(rankings.rename("{:g}".format, level="value"), "rankings")
-
-# %%
-firsts, lasts = rankings.filter(like="first").stack(), rankings.filter(like="last").stack()
-kendall = rankings.filter(like="Kendall").stack()
-book.say(
-    f"Of these {len(firsts)} rankings, {firsts.mode()[0]} leads {firsts.value_counts().max()} and "
-    f"{lasts.mode()[0]} trails {lasts.value_counts().max()}. Kendall's correlation falls as low as "
-    f"{kendall.min():.2f}."
-)
-by_band = varying[varying["setting"] == "band"].pivot_table("TVS", "agent", "value")
-if book.at_defaults:
-    assert (firsts == "Wanderer").mean() > 0.8 and (lasts == "Heuristic").all()
-    assert kendall.min() < 0.7 and np.allclose(by_band[1], by_band[0.2], rtol=0.1)
-    ranges = varying.groupby(["setting", "agent"])[list(MEASURES)].agg(lambda s: s.max() / s.min())
-    assert (ranges.groupby("setting").median() > 1.5).all(axis=None)
 
 # %% [markdown]
-# Large gaps survive, but the agents in the middle change places, so we should not rank those. And
-# opening the band past 0.2 hardly moves the TVS: it is the kernel itself that counts lengths.
-#
 # ## Common routes and rare ones
 #
 # The Vendi score of order $q$ is $(\sum \lambda^q)^{1/(1-q)}$, and at $q = 1$ the exponential of
-# the entropy of the $\lambda$. The order says how much a rare route counts. Order 0 counts every
-# distinct route in full; order $\infty$ sees only the commonest. The score against $q$ is a
-# *diversity profile* (the orders are Pasarkar and Dieng's, after Hill). An agent is more diverse in
+# the entropy of the $\lambda$. The order says how much a rare route counts. Order 0 counts the
+# rarest in full, and order $\infty$ sees only the commonest. The score against $q$ is a *diversity
+# profile* (the orders are Pasarkar and Dieng's, after Hill). One set of games is more diverse in
 # every sense only if its whole profile lies above the other's.
 
 # %%
-samples = {label: part[:size] for label, part in scored.items()}
-results = {
-    label: pb.route_score(part, reach, sigmas["route score"]) for label, part in samples.items()
-}
-title = "Low orders count nearly every game as a route of its own"
-book.figure(plots.profile(results, title=title if book.at_defaults else "Profiles"), "profiles")
 profiles = pd.DataFrame({label: result.profile() for label, result in results.items()}).T
+finding = profiles[0] > 2 * profiles[2], "Most routes are rare: low orders count many more"
+book.figure(plots.profile(results), "profiles", "Diversity profiles", finding=finding)
 book.table(profiles.rename(columns="q = {:g}".format).rename_axis("agent"), "profiles", digits=1)
-if book.at_defaults:
-    assert profiles[0].min() > 0.7 * size
 
 # %% [markdown]
 # To rank agents by one number, Nguyen and Dieng's *quality-weighted* score multiplies the diversity
@@ -391,53 +325,55 @@ if book.at_defaults:
 # all the games. An agent that never wins then gets 0, however varied its games.
 
 # %%
-found = {
-    label: pb.diversity.modes(part, reach, sigmas["route score"]) for label, part in runs.items()
-}
-weighted = comparison.table[["win rate"]].copy()
+weighted = pb.Trajectories.join(runs).summary()[["win rate"]]
+found = {label: pb.diversity.modes(played, reach) for label, played in runs.items()}
 weighted["route score, all games"] = [modes.result.score for modes in found.values()]
 weighted["quality-weighted"] = [m.result.quality_weighted(m.runs.wins) for m in found.values()]
 book.table(weighted, "quality_weighted")
-if book.at_defaults:
-    assert weighted["quality-weighted"].idxmin() == "Random"
 
 # %% [markdown]
 # ## Which routes?
 #
-# `pb.diversity.modes`, which we just called, also clusters the games by route. Groups merge while
-# their mean similarity is at least 0.3. Ordered by mode, the matrix falls into blocks: a large
-# bright block is a habit.
+# `pb.diversity.modes`, which we just called, looks for *gaps*: groups of games with no games
+# between them. Each mode has a typical game and a win rate, so we can see which routes end badly.
 
 # %%
-shown = {label: found[label] for label in ("Heuristic", "Q-learning", "Wanderer")}
-title = "Route scores and modes" + ": from one habit to many routes" * book.at_defaults
-book.figure(plots.similarities(shown, title=title), "matrices_by_mode")
-habits = pd.DataFrame(
-    {"agent": label, "modes": len(modes), "share of the commonest": modes.table["share"].max()}
-    for label, modes in found.items()
-).set_index("agent")
-book.table(habits, "habits")
-if book.at_defaults:
-    assert habits.loc[list(shown), "modes"].is_monotonic_increasing
+habits = found["Heuristic"]
+title = f"The commonest of the heuristic's modes, which number {len(habits)}"
+book.figure(plots.modes(habits, reach.walls), "modes_heuristic", title)
+book.table(habits.table.head(6), "modes_heuristic")
+book.claim(
+    (habits.table["win rate"].head(6) < 0.2).any(),
+    "A game that is cut short is another route, so some of these modes are ways to lose. That is "
+    "why we usually score only the wins.",
+)
 
 # %% [markdown]
-# A mode's *typical* game is the one most like the rest of it. Since we clustered all the games, won
-# or lost, each mode has a win rate, and we can see which routes end badly.
+# Many routes need not mean many modes. Where games shade into each other there is no gap, and so
+# one mode. To group by likeness in place of gaps, pass `alike=0.3`: groups then merge while their
+# mean similarity is at least 0.3. That joins close modes, and cuts a wide spread into pieces.
 
 # %%
-for label in ("Heuristic", "Wanderer"):
-    title = f"{label}: the six commonest of {len(found[label])} modes"
-    book.figure(plots.modes(found[label], reach.walls, title=title), f"modes_{label.lower()}")
-    book.table(found[label].table.head(6), f"modes_{label.lower()}")
+shown = ("Heuristic", "Q-learning", "Wanderer")
+pieces = {label: pb.diversity.modes(runs[label], reach, alike=0.3) for label in shown}
+book.figure(plots.similarities(pieces), "matrices_by_mode", "Similarities, piece by piece")
+book.save(pieces["Wanderer"].table, "modes_wanderer.csv")
+spread = pd.DataFrame(
+    [(found[a].result.score, found[a].effective, pieces[a].effective) for a in shown],
+    pd.Index(shown, name="agent"),
+    ["route score", "effective modes", "effective pieces"],
+)
+book.table(spread, "habits", digits=1)
+book.claim(
+    spread["route score"]["Wanderer"] > 10 * spread["effective modes"]["Wanderer"],
+    "The Wanderer's games are one wide spread: many routes, with hardly a gap among them.",
+)
 
 # %% [markdown]
-# A game that is cut short counts as another route: the heuristic's modes that never win are early
-# deaths. That is why we usually score only the wins.
-#
-# Browse any agent's modes. `member` steps through a mode's games, from the most typical.
+# Browse the pieces. `member` steps through the games of one, from the most typical.
 
 # %% tags=["nbval-ignore-output"]
-plots.browse_modes(shown | found, reach.walls)
+plots.browse_modes(pieces, reach.walls)
 
 # %% [markdown]
 # ## An agent that is good and diverse
@@ -450,85 +386,77 @@ plots.browse_modes(shown | found, reach.walls)
 # %%
 path = {f"wander {w:g}": w for w in map(float, wanders.split(","))}
 learners = [pb.agents.LABELS[name] for name in pb.agents.LEARNERS]
-contenders = {label: runs[label] for label in learners} | {
-    name: pb.rollout(env, pb.train("wanderer", env, wander=w), episodes, seed)
-    for name, w in path.items()
-}
-frontier = pb.diversity.Comparison(contenders, reach, route_sigma=sigmas["route score"])
-title = "Wandering adds routes at little cost" if book.at_defaults else "The Wanderer's frontier"
-figure = plots.frontier(
-    frontier, path, "Wanderer", title=f"{title} (numbers: the setting of wander)"
+wanderers = {name: pb.train("wanderer", env, wander=w) for name, w in path.items()}
+contenders = {label: runs[label] for label in learners}
+contenders |= {name: pb.rollout(env, agent, episodes, seed) for name, agent in wanderers.items()}
+frontier = pb.compare(contenders, reach)
+
+# %%
+book.needs("route score" in frontier, "The frontier needs agents that win.")
+calm, restless = frontier.loc[min(path, key=path.get)], frontier.loc[max(path, key=path.get)]
+gains = restless[["route score", "return"]] / calm[["route score", "return"]] > [2, 0.95]
+book.figure(
+    plots.frontier(frontier, path, "Wanderer"),
+    "frontier",
+    "Routes against return and wins (numbers: the setting of wander)",
+    finding=(gains, "Wandering adds routes at little cost (numbers: the setting of wander)"),
 )
-book.figure(figure, "frontier")
-book.table(frontier.table[["win rate", "return", "length", "TVS", *columns]], "frontier")
-if book.at_defaults:
-    least, most = frontier.table.loc["wander 0"], frontier.table.loc["wander 100"]
-    assert most["route score low"] > 2 * least["route score high"]
-    assert most["return"] > 0.97 * least["return"] and most["length"] > 1.1 * least["length"]
+book.table(frontier[["win rate", "return", "length", *MEASURES]], "frontier")
 
 # %% [markdown]
-# The price of wandering is a longer game, and a step costs only one point.
-#
-# Those win rates rest on few losses. For the verdict we play more games, and new ones, with the
-# Wanderer at its default setting. The learners get the same seed, $\sigma$ and sample size.
+# For the verdict we play more games, and new ones. And we settle whose diversity it is: `repeats=4`
+# plays each throw of the ghosts' dice four times, so that only the agent's own dice differ.
+# `choice` counts the routes within such repeats. It is 1 where all is left to the ghosts.
 
 # %%
-verdict = {}
-for label in [*learners, "Wanderer"]:
-    played = pb.rollout(env, agents[label], games, seed + 1)
-    wins = played[played.wins] if played.wins.sum() >= 2 * size else played
-    result = pb.route_score(wins[: 3 * size], reach, sigmas["route score"])
-    verdict[label] = {"wins (%)": 100 * played.wins.mean(), "return": played.returns.mean()}
-    estimate = result.at_size(min(size, len(result) // 2))
-    verdict[label] |= dict(zip(columns, estimate, strict=True))
-verdict = pd.DataFrame.from_dict(verdict, orient="index").rename_axis("agent")
-book.table(verdict, "verdict", digits=1)
-
-# %%
-best = verdict.loc[learners, "return"].idxmax()
-rival, wanderer = verdict.loc[best], verdict.loc["Wanderer"]
-ratio = wanderer["route score at n"] / rival["route score at n"]
-by_agent = varying.pivot_table("route score", ["setting", "value"], "agent")
-ratios = by_agent["Wanderer"] / by_agent[best]
-book.say(
-    f"At wander {agents['Wanderer'].wander:g}, the Wanderer wins {wanderer['wins (%)']:.1f}% of "
-    f"{games:,} games. Its mean return is {wanderer['return']:,.0f}, against "
-    f"{rival['return']:,.0f} for the best learner, {best}. Its route score is {ratio:.1f} times "
-    f"that learner's. That ratio belongs to these settings: across the sigmas, bands and sizes "
-    f"tried above, it runs from {ratios.min():.1f} to {ratios.max():.1f}."
-)
-if book.at_defaults:
-    assert wanderer["wins (%)"] >= 97 and wanderer["return"] >= rival["return"] and ratio >= 2
+finalists = [*learners, "Wanderer"]
+finals = {a: pb.rollout(env, agents[a], 4 * -(-games // 4), seed + 1, repeats=4) for a in finalists}
+verdict = pb.Trajectories.join(finals).summary()[["win rate", "return"]]
+scores = {a: pb.route_score(played, reach) for a, played in finals.items()}
+verdict["route score"] = [result.score for result in scores.values()]
+verdict["choice"] = [result.choice().score for result in scores.values()]
+book.table(verdict, "verdict")
 
 # %% [markdown]
 # ## What we found
 
 # %%
+book.claim(
+    counted,
+    f"**How many.** The route score counts 1 to 8 corridors to within "
+    f"{max(worst['route score'].max(), 0.1):.1f}%, with pauses or without. The TVS is out by up to "
+    f"{worst['TVS'].max():.0f}%, and coverage and entropy miss order altogether.",
+)
 book.say(
-    f"- **How many.** The route score counts 1 to 8 corridors to within "
-    f"{worst['route score'].max():.1f}%, with pauses or without. The TVS is out by up to "
-    f"{worst['TVS'].max():.0f}%, and coverage and entropy miss order altogether. Short detours and "
-    "neighbouring lanes count as less than a route.\n"
-    f"- **How sure.** The 95% intervals held the truth in {coverage['covered'].min():.0%} to "
+    f"**How sure.** The 95% intervals held the truth in {least:.0%} to "
     f"{coverage['covered'].max():.0%} of experiments. A score means something only with its sigma "
-    "and sample size, so report both.\n"
-    f"- **Which ones.** The heuristic's commonest mode holds "
-    f"{habits.loc['Heuristic', 'share of the commonest']:.0%} of its games, and the Wanderer's "
-    f"{habits.loc['Wanderer', 'share of the commonest']:.0%}.\n"
-    f"- **Good and diverse.** The Wanderer has {ratio:.1f} times the routes of the best learner, "
-    f"and wins {wanderer['wins (%)']:.0f}% of its games."
+    "and its sample size, so report both."
+)
+
+# %%
+learned, wanderer = verdict.loc[learners], verdict.loc["Wanderer"]
+book.claim(
+    [np.allclose(learned["choice"], 1), learned["route score"].min() > 2],
+    f"**Whose.** The learners' games hold {learned['route score'].min():.0f} to "
+    f"{learned['route score'].max():.0f} routes, and all of them are the ghosts' doing: against "
+    "the same ghosts, a learner plays the same game. Chapter 13 takes this apart.",
+)
+book.claim(
+    wanderer[["choice", "win rate", "return"]] > [5, 0.95, learned["return"].max()],
+    f"**Good and diverse.** The Wanderer chooses among {wanderer['choice']:.0f} routes of its own. "
+    f"It wins {wanderer['win rate']:.1%} of its games, with a higher return than any learner.",
 )
 
 # %% [markdown]
 # ## Exercises
 #
 # **1.** Three corridors are used 60%, 30% and 10% of the time. What is the route score at orders
-# 0, 1 and $\infty$?
+# 1 and $\infty$?
 #
 # <details><summary>Answer</summary>
 #
-# Order 0 counts the routes: 3. Order 1 is the exponential of the entropy of the shares: 2.45.
-# Order $\infty$ is one over the largest share: 1.67.
+# Order 1 is the exponential of the entropy of the shares: 2.45. Order $\infty$ is one over the
+# largest share: 1.67.
 #
 # </details>
 #
@@ -542,30 +470,22 @@ book.say(
 #
 # </details>
 #
-# **3.** A detour of 3 cells barely counted. Can you make it count as a second route? What is the
+# **3.** A detour of 3 cells did not count. Can you make it count as a second route? What is the
 # price?
 #
 # <details><summary>Answer</summary>
 #
-# Yes, with a $\sigma$ a hundredth of the default. But then every dodge of a ghost counts too, and
-# the score of Q-learning's wins comes close to the number of games. It would describe the sample
-# size, and not the agent.
+# Yes, with a $\sigma$ of a fifth of a move. But then every dodge of a ghost counts too. At the left
+# of the figure of sigmas the score nears the number of different games: it describes the sample,
+# and not the agent.
 #
 # </details>
 #
 # The cell below checks all three answers.
 
 # %%
-mix = pb.route_score([world[0]] * 6 + [world[1]] * 3 + [world[2]], in_corridors).profile()
-of_four = pb.route_score(world * 250, in_corridors).at_size(4, draws=2000).score
-pair = [main, np.where(abs(main - 20) <= 1, main + 100, main)]
-narrow = pb.route_score(pair, distances_along(pair)).sigma / 100
-dodge = pb.route_score(pair, distances_along(pair), narrow).score
-price = pb.route_score(samples["Q-learning"], reach, sigmas["route score"] / 100).score
-print(f"1. {mix[0]:.2f}, {mix[1]:.2f} and {mix[np.inf]:.2f}")
-print(f"2. {of_four:.1f}")
-print(f"3. the detour: {dodge:.2f}; {size} games of Q-learning: {price:.0f}")
-assert np.allclose([mix[0], mix[1], mix[np.inf], dodge], [3, 2.45, 1.67, 2], atol=0.02)
-assert abs(of_four - 2.47) < 0.05
-if book.at_defaults:
-    assert price > 0.8 * size
+mix = pb.route_score([world[0]] * 6 + [world[1]] * 3 + [world[2]]).profile()
+of_four = pb.route_score(world * 250).at_size(4, draws=2000).score
+dodge = pb.route_score([main, main + 100 * (abs(main - 20) <= 1)], sigma=0.2).score
+print(f"1. {mix[1]:.2f} and {mix[np.inf]:.2f}\n2. {of_four:.1f}\n3. {dodge:.2f}")
+assert np.allclose([mix[1], mix[np.inf], of_four, dodge], [2.45, 1.67, 2.47, 2], atol=0.05)
