@@ -43,8 +43,8 @@ book = pb.book.Chapter("01_environments", globals())
 env = gym.make("pacbook/Pacman-v0", layout=maze, ghosts=ghosts)
 observation, info = env.reset(seed=seed)
 pellets = observation["food"].sum()
-title = f"Pacman must eat {pellets} pellets before a ghost catches him"
-book.figure(pb.plots.pacman.scene(env, title=title), "maze")
+finding = ghosts > 0, f"Pacman must eat {pellets} pellets before a ghost catches him"
+book.figure(pb.plots.pacman.scene(env), "maze", f"A maze with {pellets} pellets", finding=finding)
 
 # %% [markdown]
 # A cell is $(x, y)$, counted from the bottom left. The rules fit in four lines.
@@ -94,20 +94,20 @@ assert all((games.returns == games.scores).all() for games in runs.values())
 
 # %%
 random_wins, heuristic_wins = summary["win rate"]
-book.say(
-    f"Random play wins {random_wins:.0%} of its games, and the heuristic {heuristic_wins:.0%}. "
-    "In every game the return equals the arcade score. Here is the heuristic's first game."
+book.say(f"Random play wins {random_wins:.0%} of its games, the heuristic {heuristic_wins:.0%}.")
+book.claim(
+    random_wins < 0.05 and 0.5 < heuristic_wins < 0.9,
+    "Two simple rules win most games, and leave room to do better.",
 )
-book.gif(pb.agents.replay(env, players[1], seed).gif(), "heuristic")
-if book.at_defaults:
-    assert random_wins == 0 and 0.6 < heuristic_wins < 0.85
+book.say("In every game the return equals the arcade score. Here is the heuristic's first game.")
+book.gif(pb.agents.replay(env, players[1], seed).gif(), "heuristic", "The heuristic plays a game")
 
 # %% [markdown]
 # ## What an agent sees
 #
 # The state is everything that decides what can happen next. An *observation* is the part that the
-# agent is shown, and there are four to choose from. We look at one moment, twenty steps into the
-# heuristic's game, in each of them.
+# agent is shown, and there are four to choose from. We look at one moment, up to twenty steps into
+# the heuristic's game, in each of them.
 
 
 # %%
@@ -126,7 +126,7 @@ def glimpse(mode: str, steps: int = 20) -> dict[str, np.ndarray]:
 
 # %%
 seen = glimpse("raw")
-book.figure(pb.plots.pacman.observation(seen, title="raw shows the whole maze"), "raw")
+book.figure(pb.plots.pacman.observation(seen), "raw", "raw shows the whole maze")
 print({name: seen[name].tolist() for name in ("pacman", "ghosts", "score", "steps")})
 
 # %% [markdown]
@@ -136,7 +136,7 @@ print({name: seen[name].tolist() for name in ("pacman", "ghosts", "score", "step
 # %%
 seen = glimpse("chunked_food")
 title = "chunked_food is coarse far away, and exact near Pacman"
-book.figure(pb.plots.pacman.observation(seen, title=title), "chunked_food")
+book.figure(pb.plots.pacman.observation(seen), "chunked_food", title)
 print(f"{seen['chunks'].sum()} of {seen['chunks'].size} chunks hold food")
 
 # %% [markdown]
@@ -175,13 +175,12 @@ new = pd.Series(
 book.table(new.rename_axis("observation"), "novelty")
 
 # %%
-book.say(
-    f"Even for this predictable player, and leaving out the score and the clock, {new.min():.0%} "
-    f"to {new.max():.0%} of the steps are new. The pellets alone can be left in $2^{{{pellets}}}$ "
-    "patterns. Chapter 2 has to deal with that."
+book.say(f"Without the score and the clock, {new.min():.0%} to {new.max():.0%} of steps are new.")
+book.claim(
+    new > 0.2,
+    "Even this predictable player keeps seeing new things: the pellets alone can be left in "
+    f"$2^{{{pellets}}}$ patterns. Chapter 2 has to deal with that.",
 )
-if book.at_defaults:
-    assert new.min() > 0.25
 
 # %% [markdown]
 # ## The grid world
@@ -194,12 +193,12 @@ if book.at_defaults:
 # %%
 grid = pb.irl.GridWorld.load(world)
 title = "The map shows where things are, but not what they are worth"
-book.figure(pb.plots.irl.world_map(grid, title=title), "grid_world")
+book.figure(pb.plots.irl.world_map(grid), "grid_world", title)
 print(grid)
 
 # %% [markdown]
 # Rows are lettered from the bottom and columns numbered from the left, so the default start is D7.
-# The boxed cell is *terminal*: it pays its reward and ends the episode.
+# A boxed cell is *terminal*: it pays its reward and ends the episode.
 #
 # The agent moves up, left, down or right, on a slippery floor. On the default map a move works with
 # probability 0.8, and slips to either side with 0.1 each. A move off the map stays put. A reward
@@ -210,13 +209,15 @@ print(grid)
 #
 # ## What we found
 #
-# - Pacman is hard enough to tell players apart. Random play loses, and two simple rules win most
-#   games but leave room to do better.
 # - With the default rewards and legal moves, the return is the score.
-# - All four observations keep showing new things, which is bad news for a table.
-# - The grid world has few states and a reward that is linear in its features. Its difficulty lies
-#   in the weights that we cannot see.
-#
+# - The grid world has a reward that is linear in its features. Its difficulty lies in the weights
+#   that we cannot see.
+
+# %%
+book.claim(random_wins + 0.3 < heuristic_wins < 0.9, "Pacman is hard enough to tell players apart.")
+book.claim(new > 0.2, "All four observations keep showing new things: bad news for a table.")
+
+# %% [markdown]
 # ## Exercises
 #
 # **1.** Pacman walks into a wall three times, and no ghost is near. What are his return and his

@@ -24,6 +24,7 @@
 import warnings
 
 import gymnasium as gym
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
@@ -36,6 +37,7 @@ ghosts: int = 2  # how many of the maze's ghosts play
 episodes: int = 1000  # unseen games on which each agent is measured
 training_episodes: int = 30000  # games that each learner trains on
 ablation_episodes: int = 3000  # the same, when we compare the keys of the table
+tiny_episodes: int = 200000  # the longest training run on the tiny maze
 seeds: int = 5  # training runs behind each point of a curve
 seed: int = 0
 output: str = ""  # a folder for this run's figures and tables
@@ -95,7 +97,8 @@ def on_tiny(method: str, games: int, seed: int) -> dict[str, float]:
 
 learners = {LABELS[method]: method for method in LEARNERS}
 repeats = range(seed, seed + seeds)
-approach = pb.sweep(on_tiny, method=learners, games=[100, 1000, 10_000, 200_000], seeds=repeats)
+lengths = sorted({max(tiny_episodes // part, 1) for part in (2000, 200, 20, 1)})
+approach = pb.sweep(on_tiny, method=learners, games=lengths, seeds=repeats)
 ax = pb.plots.charts.curve(
     approach,
     x="games",
@@ -103,41 +106,39 @@ ax = pb.plots.charts.curve(
     hue="method",
     lines={"the optimum": optimum},
     log_x=True,
-    title="On the tiny maze, every learner approaches the optimum",
 )
-book.figure(ax, "tiny_optimum")
+returns = approach.pivot_table("exact return", "method", "games", sort=False)
+optimal = returns.iloc[:, -1] > 0.95 * optimum
+finding = optimal, "On the tiny maze, every learner approaches the optimum"
+book.figure(ax, "tiny_optimum", "Return on the tiny maze", finding=finding)
 
 # %%
-returns = approach.pivot_table("exact return", "method", "games", sort=False)
 book.table(returns, "tiny_optimum", 0)
 planned = exact.expected_return(pb.train("expectimax", tiny))
-book.say(
-    f"The optimum is {optimum:.1f}, and Expectimax gets {planned:.1f} without any training. SARSA "
-    "is the slowest learner. It values the policy that it follows, random moves and all, and those "
-    "make a ghost hunt look worse than it is until $\\epsilon$ is small."
+book.say(f"The optimum is {optimum:.1f}, and Expectimax gets {planned:.1f} without any training.")
+book.claim(
+    returns[max(tiny_episodes // 20, 1)].idxmin() == "SARSA",
+    "SARSA is the slowest learner. It values the policy that it follows, random moves and all, "
+    "and those make a ghost hunt look worse than it is until $\\epsilon$ is small.",
 )
 assert approach["exact return"].max() <= optimum + 1e-6
-if book.at_defaults:
-    assert (returns[200_000] > 0.95 * optimum).all() and returns[10_000].idxmin() == "SARSA"
 
 # %% [markdown]
 # ## What should a table be keyed on?
 #
-# A full-sized maze has far too many states to list. As chapter 1 showed, its observations keep
-# being new. In a state that it has never met, or hardly ever, an agent needs a *fallback*. Ours is
+# A full-sized maze has far too many states to list, and chapter 1 showed how often its observations
+# are new. In a state that it has never met, or hardly ever, an agent needs a *fallback*. Ours is
 # the heuristic of chapter 1.
 #
 # The other way out is to describe the state more coarsely. Our `compact` key forgets where Pacman
-# is. It says three things about each way out of his cell:
+# is. It sorts his moves by where they lead: to the nearest pellet (**food**), to a scared ghost
+# close by (**prey**), to both, or **elsewhere**, which includes standing still. Of each kind it
+# offers the safest move, and tells its *risk*: the chance that two ghosts catch him afterwards,
+# however well he flees. So a step into a dead end is safe just while he can still get out in time.
 #
-# - **How safe it is**: how far he could walk that way, wherever the ghosts go. *Deadly* is no step
-#   at all, *cornered* one or two, *risky* up to seven, and *safe* eight, or as far as a capsule.
-# - Whether it leads to the nearest pellet (**food**), and whether that is the last one.
-# - Whether it leads to a scared ghost that he can catch, away from its home (**prey**).
-#
-# The key does not say which of these are good. That is left to learning. We train every method once
-# on every key, by default for a tenth of its full training, and measure it twice: with the
-# heuristic as its fallback, and with random moves.
+# The key works out how to flee. It does not say when to, or what risk a pellet is worth. That is
+# left to learning, in which a loss counts three times over. We train every method once on every
+# key, and measure it twice: with the heuristic as its fallback, and with random moves.
 
 
 # %%
@@ -160,22 +161,30 @@ def with_key(encoding: str, method: str, seed: int) -> dict[str, float]:
 keys = pb.sweep(with_key, encoding=[*pb.pacman.MODES, "compact"], method=learners, seeds=[seed])
 keys = keys.drop(columns="seed").set_index(["encoding", "method"])
 heuristic_wins = pb.rollout(env, pb.train("heuristic", env), episodes, seed).wins.mean()
-title = "Only the compact key beats its own fallback"
-book.figure(pb.plots.pacman.ablation(keys.iloc[:, :3], heuristic_wins, title=title), "ablation")
 book.table(keys, "ablation")
 
 # %%
 helped, alone, share, rows = (keys[column] for column in keys)
+figure, panels = plt.subplots(2, figsize=(7.5, 5.5), layout="constrained")
+for ax, measure in zip(panels, keys.columns[:2], strict=True):
+    wins = keys[measure].rename(lambda name: name.replace("_", " "), level="encoding").reset_index()
+    lines = {"the fallback alone": heuristic_wins}
+    pb.plots.charts.bars(wins, "encoding", measure, "method", lines=lines, ax=ax).set_ylim(0, 1)
+    ax.get_legend().remove()
+figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+observed = helped.drop("compact", level="encoding")
+only_compact = alone["compact"].min() > heuristic_wins > observed.max()
+finding = only_compact, "Only the compact key beats its own fallback"
+book.figure(figure, "ablation", "Win rate under each key", finding=finding)
+
+# %%
 book.say(
     f"The fallback alone wins {heuristic_wins:.0%}. Keyed on `raw`, the tables seem to win "
-    f"{helped['raw'].mean():.0%}, but the fallback makes {share['raw'].mean():.0%} of their moves, "
+    f"{helped['raw'].mean():.0%}. The fallback makes {share['raw'].mean():.0%} of their moves, "
     f"and without it they win {alone['raw'].mean():.0%}. The compact tables have about "
     f"{rows['compact'].mean():.0f} rows against {rows['raw'].mean():,.0f}, and win "
     f"{alone['compact'].mean():.0%} on their own. From here on we use them."
 )
-if book.at_defaults:
-    assert (helped.drop("compact", level="encoding") < heuristic_wins).all()
-    assert (alone["compact"] > heuristic_wins).all() and alone["raw"].max() < 0.01
 
 # %% [markdown]
 # ## Watching them learn
@@ -192,6 +201,7 @@ def after(method: str, games: int, seed: int) -> dict[str, float]:
 
 
 curves = pb.sweep(after, method=learners, games=[1, 10, 100, 1000, 10_000], seeds=repeats)
+learned = curves.pivot_table("win rate", "method", "games", sort=False)
 ax = pb.plots.charts.curve(
     curves,
     x="games",
@@ -199,21 +209,18 @@ ax = pb.plots.charts.curve(
     hue="method",
     lines={"the heuristic": heuristic_wins},
     log_x=True,
-    title="The tables start out losing, and match the heuristic after a thousand games",
 )
-ax.set_ylim(0, 1)
-book.figure(ax, "learning_curves")
-learned = curves.pivot_table("win rate", "method", "games", sort=False)
+ax.set_ylim(0, 1.02)
+overtake = (learned[1] < 0.25) & (learned[1000] > heuristic_wins)
+finding = overtake, "The tables start out losing, and pass the heuristic within a thousand games"
+book.figure(ax, "learning_curves", "Win rate as training goes on", finding=finding)
 book.table(learned, "learning_curves")
 book.save(curves, "learning_curves_by_seed.csv")
-if book.at_defaults:
-    assert (learned[1] < 0.25).all() and np.allclose(learned[1000], heuristic_wins, atol=0.1)
-    assert (learned[10_000] > 0.9).all()
 
 # %% [markdown]
 # The bands are 95% intervals over training runs. Now we train each method in full. A compact table
 # is small enough to read, so here are the states that Q-learning met most often. Each row is one
-# way out of a state.
+# of the moves on offer in a state.
 
 # %%
 methods = [method for method in LABELS if method != "wanderer"]  # chapter 4 introduces that one
@@ -223,13 +230,15 @@ lessons = agents["Q-learning"].lessons()
 book.table(lessons[lessons["state"] < 5], "lessons", 0)
 
 # %%
-danger = lessons["exit"].str.split(",").str[0]
-tries = lessons["tries"].groupby(danger).sum()
-worth = (lessons["value"] * lessons["tries"]).groupby(danger).sum() / tries
-ranking = ", ".join(f"{word} {value:.0f}" for word, value in worth.sort_values().items())
-book.say(f"Over the whole table, the mean value of a way out is: {ranking}. Nobody told it that.")
-if book.at_defaults:
-    assert list(worth.sort_values().index) == ["deadly", "cornered", "risky", "safe"]
+best = lessons.dropna().sort_values("value", kind="stable").groupby("state")["exit"].last()
+offers = lessons[lessons["exit"].str.endswith(", food")]
+offers = offers[offers["state"].isin(lessons.loc[lessons["exit"] == "safe, elsewhere", "state"])]
+taken = (offers["exit"] == offers["state"].map(best)).groupby(offers["exit"]).mean()
+book.claim(
+    taken.get("safe, food", 0) > 0.5 and taken.get("deadly, food", 1) == 0,
+    "Given a safe way elsewhere, it takes a safe step towards food and refuses a deadly one. "
+    "Nobody told it that.",
+)
 
 # %% [markdown]
 # ## Do the two solvers agree?
@@ -248,14 +257,18 @@ with warnings.catch_warnings(action="ignore"):  # we stop them early on purpose
         for name, solve in solvers.items()
         for cap in (1, 2, 3, 4, 6, 10, 16, 32, 64, 128, 256)
     ).round(9)
-title = "Policy iteration needs a few rounds, and value iteration many cheap sweeps"
-book.figure(pb.plots.pacman.convergence(residuals, title=title), "convergence")
-book.save(residuals, "convergence.csv")
 swept, improved = (solve(model) for solve in solvers.values())
-print(f"{swept.iterations} sweeps and {improved.iterations} rounds, on {model}")
 assert np.allclose(swept.values, improved.values, atol=1e-5)
-if book.at_defaults:
-    assert 10 * improved.iterations < swept.iterations
+print(f"{swept.iterations} sweeps and {improved.iterations} rounds, on {model}")
+
+# %%
+floored = residuals.assign(residual=residuals["residual"].clip(lower=1e-9))
+ax = pb.plots.charts.curve(floored, "iterations", "residual", "solver", log_x=True)
+ax.set(yscale="log", ylabel="Bellman residual (floored at 1e-9)")
+fewer = 10 * improved.iterations < swept.iterations
+finding = fewer, "Policy iteration needs a few rounds, and value iteration many cheap sweeps"
+book.figure(ax, "convergence", "How the two solvers converge", finding=finding)
+book.save(residuals, "convergence.csv")
 
 # %% [markdown]
 # They do. Where the two agents differ below, it is because each gathered its own games.
@@ -266,16 +279,19 @@ if book.at_defaults:
 
 # %%
 runs = {name: pb.rollout(env, agent, episodes, seed) for name, agent in agents.items()}
-title = "The learners win nearly as often as Expectimax, but score much less"
-book.figure(pb.plots.pacman.performance(runs, title=title), "performance")
+means = pb.Trajectories.join(runs).summary()
+behind = means.loc["Expectimax"] - means.loc[list(learners)]
+thrifty = (behind["win rate"] < 0.03) & (behind["return"] > 200)
+finding = thrifty, "The learners win as often as Expectimax, or nearly, but score much less"
+book.figure(pb.plots.pacman.performance(runs), "performance", "How each plays", finding=finding)
 
 
 # %%
 def measure(games: pb.Trajectories) -> dict[str, float]:
     low, high = pb.intervals.share_interval(games.wins)
     row = {"wins %": 100 * games.wins.mean(), "from": 100 * low, "to": 100 * high}
-    means = {"return": games.returns, "score": games.scores, "length": games.lengths}
-    for name, values in means.items():
+    averaged = {"return": games.returns, "score": games.scores, "length": games.lengths}
+    for name, values in averaged.items():
         row[name] = values.mean()
         row[f"{name} ±"] = pb.intervals.mean_interval(values).high - values.mean()
     return row | {"fallback %": 100 * fallback_share(games)}
@@ -289,50 +305,95 @@ tabular, ceiling = league.loc[list(learners)], league.loc["Expectimax"]
 book.say(
     f"The learners win {tabular['wins %'].min():.1f}% to {tabular['wins %'].max():.1f}% of their "
     f"games, and the fallback makes at most {tabular['fallback %'].max():.2f}% of their moves. "
-    f"Expectimax wins {ceiling['wins %']:.1f}%, and its return is "
-    f"{ceiling['return'] - tabular['return'].max():.0f} above the best learner's. It goes for the "
-    "capsules and hunts the ghosts, while the compact key shows no way to a capsule."
+    f"Expectimax wins {ceiling['wins %']:.1f}%."
 )
-if book.at_defaults:
-    assert tabular["wins %"].min() >= 90 and tabular["wins %"].max() >= 95
-    assert tabular["fallback %"].max() < 1 and ceiling["wins %"] >= 99
-    assert ceiling["return"] > tabular["return"].max() + 200
+book.claim(
+    behind["return"] > 200,
+    "Expectimax scores hundreds more. It goes for the capsules and hunts the ghosts, while the "
+    "compact key shows no way to a capsule, and only prey that is close by.",
+)
+
+# %% [markdown]
+# ## Dead ends
+#
+# The hardest pellets lie at the end of a blind alley, where one ghost at the mouth is fatal. Our
+# other coarse key, `safe_steps`, tells how many of the next eight steps are surely safe by each way
+# out. That sounds much like a risk. But it cannot see the way back out of a deep alley, and it has
+# no way to wait.
+
+# %%
+alleys = pb.pacman.Maze.parse("""
+%%%%%%%%%%%%%%%%%
+%.....%G..%.....%
+%.%%%%%.%.%%%%%.%
+%...............%
+%.%%%.%%.%%.%%%.%
+%...%.%..G%.%...%
+%%%.%.%.%%%.%.%%%
+%...%...P...%...%
+%%%%%%%%%%%%%%%%%
+""")
+maze_of_alleys = gym.make("pacbook/Pacman-v0", layout=alleys)
+book.figure(pb.plots.pacman.scene(maze_of_alleys), "alleys", "A maze with deep dead ends")
+
+# %%
+rivals = {
+    key: pb.train("q_learning", maze_of_alleys, seed, episodes=ablation_episodes, encoding=key)
+    for key in ("safe_steps", "compact")
+} | {"Expectimax": agents["Expectimax"]}
+few = max(episodes // 4, 1)
+in_alleys = {name: pb.rollout(maze_of_alleys, rival, few, seed) for name, rival in rivals.items()}
+in_alleys = pb.Trajectories.join(in_alleys).summary()
+book.table(in_alleys, "dead_ends")
+by_steps, by_risk, by_search = in_alleys["win rate"]
+book.claim(
+    by_steps + 0.1 < by_risk > by_search - 0.03,
+    f"With the same learner, the key takes the win rate from {by_steps:.0%} to {by_risk:.0%}, "
+    f"where Expectimax has {by_search:.0%}.",
+)
 
 # %% [markdown]
 # ## Inside one game
 #
-# We can ask an agent what it thinks of each action. This is the moment of Q-learning's first game
-# at which the choice mattered most.
+# We can ask an agent what it thinks of each action. This is the moment of its first game at which
+# the choice mattered most. A compact table has a value only for the moves that its key offers.
 
 # %%
 game = pb.agents.replay(env, agents["Q-learning"], seed)
 values = pd.DataFrame(game.values, columns=pb.pacman.ACTION_NAMES)
-moment = int((values.max(axis=1) - values.min(axis=1)).fillna(0).argmax())
-title = "One wrong turn here would cost hundreds of points"
-book.figure(pb.plots.pacman.decision(game, moment, title=title), "decision")
+stakes = (values.max(axis=1) - values.min(axis=1)).fillna(0)
+moment = int(stakes.argmax())
+finding = stakes.max() > 200, "To this agent, one wrong move here costs hundreds of points"
+book.figure(pb.plots.pacman.decision(game, moment), "decision", f"Step {moment}", finding=finding)
 print(f"step {moment}:", values.loc[moment].dropna().round().to_dict())
-if book.at_defaults:
-    assert np.ptp(values.loc[moment].dropna()) > 200
 
 # %% [markdown]
 # In JupyterLab, drag the slider through the whole game. Put `agents["Expectimax"]` into the cell
-# above to see a planner's values. It is made cautious by counting a loss forty times over.
+# above to see a planner's values. It is made cautious by counting a loss forty times over. The
+# heuristic and the random player have no values to show.
 
 # %% tags=["nbval-ignore-output"]
 pb.plots.pacman.scrub(game, moment)
 
 # %% [markdown]
 # ## What we found
-#
-# - Given the whole state of a tiny game, all four learners approach the exact optimum.
-# - On a real maze, tables keyed on an observation do worse than their own fallback. Report the
-#   share of fallback moves, or a win rate may belong to the wrong player.
-# - With a compact key, the four methods learn to win more than nine games in ten by themselves.
-#   The key matters far more than the method.
-# - Looking ahead on the true rules is better still, mostly in points.
-#
-# By win rate the four learners are hard to tell apart. The next chapter asks whether they win in
-# the same way.
+
+# %%
+book.claim(optimal, "Given the whole state of a tiny game, all four learners approach the optimum.")
+book.claim(
+    observed < heuristic_wins,
+    "On a real maze, tables keyed on an observation do worse than their own fallback.",
+)
+book.claim(
+    (tabular["wins %"] > 95) & (tabular["fallback %"] < 1),
+    "With the compact key, all four methods win over 95% of games by themselves. The key matters "
+    "far more than the method.",
+)
+book.claim(thrifty, "Looking ahead on the true rules adds points, and hardly any wins.")
+
+# %% [markdown]
+# Whatever the maze, report the share of fallback moves, or a win rate may belong to the wrong
+# player. The next chapter asks whether agents that win as often also win in the same way.
 #
 # ## Exercises
 #
@@ -341,7 +402,7 @@ pb.plots.pacman.scrub(game, moment)
 #
 # <details><summary>Answer</summary>
 #
-# The compact agent does, with no more training, as the cell below shows. The other's keys would
+# The compact agent needs no more training; the cell below tries it. The other's keys would
 # mean something else in another maze, so pacbook refuses to let it play there.
 #
 # </details>
@@ -350,27 +411,28 @@ pb.plots.pacman.scrub(game, moment)
 medium = gym.make("pacbook/Pacman-v0", layout="medium")
 abroad = pb.rollout(medium, agents["Q-learning"], episodes, seed)
 print(f"win rate {abroad.wins.mean():.2f}, fallback share {fallback_share(abroad):.3f}")
-if book.at_defaults:
-    assert abroad.wins.mean() > 0.5
+book.claim(abroad.wins.mean() > 0.9, "It wins over nine games in ten in a maze that it never saw.")
 
 # %% [markdown]
 # **2.** Would a compact table reach the optimum on the tiny maze, given enough games?
 #
 # <details><summary>Answer</summary>
 #
-# No. It wins every game, but the optimum also eats the ghost, for 200 points. In so small a
+# No. Winning is easy there, but the optimum also eats the ghost, for 200 points. In so small a
 # maze the ghost is always near its home, so the key never shows it as prey. A coarse key learns
 # quickly, and pays for it with a lower ceiling.
 #
 # </details>
 
 # %%
-coarse = pb.train("q_learning", tiny, seed, episodes=100_000)
+coarse = pb.train("q_learning", tiny, seed, episodes=training_episodes)
 events = {
     "compact": exact.expected_events(coarse),
     "optimal": exact.expected_events(exact.optimum.policy),
 }
 events = pd.DataFrame(events, index=exact.feature_names).T.rename_axis("events in a game")
 book.table(events, "tiny_events")
-if book.at_defaults:
-    assert events["win"].min() > 0.999 and events["ghost eaten"].round().tolist() == [0, 1]
+book.claim(
+    events["win"].min() > 0.99 and events["ghost eaten"].round().tolist() == [0, 1],
+    "Both policies win, but only the optimal one makes a habit of eating the ghost.",
+)

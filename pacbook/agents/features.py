@@ -59,7 +59,7 @@ def paths_of(maze: Maze) -> Paths:
 def nearest_food(rules: Rules, paths: Paths, game: np.ndarray) -> int:
     """The cell of the nearest pellet."""
     for pellet in paths.nearby[np.uint64(game[PACMAN])]:
-        if has_item(rules, game, np.int64(pellet)):
+        if has_item(rules, game, np.int64(pellet)):  # type: ignore[arg-type]
             return paths.items[pellet]
     return NOWHERE
 

@@ -123,13 +123,13 @@ def look_up(
         row = np.uint64(found)
         if greedy.advice[row] == UNREAD:
             # An untried action is worth 0, as in training. If it is best, there is no advice.
-            best = best_column(table, np.int64(row), columns)
+            best = best_column(table, np.int64(row), columns)  # type: ignore[arg-type]
             greedy.advice[row] = best if table.visits[row, best] >= greedy.enough_tries else MISSING
         for column in range(len(values)):
             if table.visits[row, column]:
                 values[action_of(order, column)] = table.q[row, column]
         if greedy.advice[row] != MISSING:
-            return action_of(order, np.int64(greedy.advice[row])), False
+            return action_of(order, np.int64(greedy.advice[row])), False  # type: ignore[arg-type]
     if greedy.heuristic_fallback:
         return heuristic(greedy.paths, rules, game, taste, values)[0], True
     return MISSING, True

@@ -106,7 +106,7 @@ class TrainingGames:
         rewards, usual = game.rules.rewards.copy(), CAUTION if learning.encoding == "compact" else 1
         rewards[LOSS] *= usual if learning.caution is None else learning.caution
         self._rules = game.rules._replace(rewards=rewards)
-        self._key = paths_of(game.maze), encoding_of(game, learning.encoding)
+        self._paths, self._encoding = paths_of(game.maze), encoding_of(game, learning.encoding)
         self._update = update, float(learning.discount), float(learning.step_size)
         self._seeds = game_seeds(generator, learning.episodes, training=True)
         elapsed = np.linspace(0, 1, learning.episodes)
@@ -119,9 +119,8 @@ class TrainingGames:
         while self.played < games:
             self.table = with_room(self.table, 2 * _CHUNK + 1)
             schedule = self._seeds[self.played : games], self._epsilons[self.played : games]
-            steps, finished = _learn(
-                self._rules, *self._key, self.table, *self._update, *schedule, game, log
-            )
+            fixed = self._rules, self._paths, self._encoding, self.table, *self._update
+            steps, finished = _learn(*fixed, *schedule, game, log)
             self.played += finished
             yield Transitions(log.links[:steps], log.rewards[:steps])
             log.links[0], log.rewards[0] = log.links[steps], log.rewards[steps]

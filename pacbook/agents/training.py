@@ -1,6 +1,7 @@
 """`pb.train`: every method by name."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -10,13 +11,16 @@ from pacbook.agents.features import paths_of
 from pacbook.agents.model_based import model_based
 from pacbook.agents.table import Knowledge
 from pacbook.agents.td_learning import Q_LEARNING, SARSA, Learning, td_learning
-from pacbook.mdp import policy_iteration, value_iteration
+from pacbook.mdp import MDP, Solution, policy_iteration, value_iteration
 from pacbook.pacman.env import plain_game
 from pacbook.pacman.game import Game
 from pacbook.seeds import Seed, generator, seed_number
 
 _UPDATES = {"q_learning": Q_LEARNING, "sarsa": SARSA}
-_SOLVERS = {"value_iteration": value_iteration, "policy_iteration": policy_iteration}
+_SOLVERS: dict[str, Callable[[MDP], Solution]] = {
+    "value_iteration": value_iteration,
+    "policy_iteration": policy_iteration,
+}
 _PLANNING: dict[str, dict[str, Any]] = {
     "expectimax": {"depth": 3},
     "wanderer": {"depth": 3, "wander": 100.0},

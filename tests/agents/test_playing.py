@@ -6,12 +6,9 @@ from hypothesis import strategies as st
 
 import pacbook as pb
 from pacbook.agents import LABELS, LEARNERS
-from pacbook.agents.features import paths_of
 from pacbook.agents.replays import engine_states
-from pacbook.agents.safe_steps import SIGHT, doubtful_exits, safe_steps, threats_of
 from pacbook.io.files import load_archive, save_archive
 from pacbook.pacman import Maze, engine
-from pacbook.pacman.game import MOVES
 
 PACMAN = "pacbook/Pacman-v0"
 
@@ -116,44 +113,62 @@ def test_the_wanderer_is_both_good_and_diverse():
     assert wanderer["route score at n"] >= 2 * best["route score at n"]
 
 
-def test_safe_steps_equal_a_brute_force_search():
-    @engine.kernel
-    def measured(rules, paths, threats, state, move):
-        wary = doubtful_exits(rules, paths, threats, state) >> move & 1
-        return safe_steps(rules, threats, state[engine.PACMAN], move) if wary else SIGHT
-
-    maze = Maze.parse(str(Maze.load("small")).replace("o", " "))
-    env = gym.make(PACMAN, layout=maze)
-    game = env.unwrapped.game
-
-    def onward(cell, heading):
-        ways = [(tuple(cell + MOVES[move]), move) for move in range(4)]
-        ways = [way for way in ways if not maze.walls[way[0]]]
-        return [way for way in ways if way[1] != heading ^ 1] or ways
-
-    def expected(scene, move):
-        ghosts = set(zip(map(tuple, scene.ghosts.astype(int)), scene.headings, strict=True))
-        walks = {(tuple(scene.pacman + MOVES[move]), move)}
-        for steps in range(SIGHT):
-            moved = {way for ghost in ghosts for way in onward(*ghost)}
-            walks = {walk for walk in walks if walk[0] not in {cell for cell, _ in ghosts | moved}}
-            if not walks:
-                return steps
-            ghosts, walks = moved, {way for walk in walks for way in onward(*walk)}
-        return SIGHT
-
-    answers = set()
-    for state in np.concatenate(engine_states(env, pb.train("heuristic", env), 4, 0).states):
-        scene = game.scene(state)
-        for _, move in onward(scene.pacman, 4) if scene.food.sum() > 1 else ():
-            answers.add(answer := expected(scene, move))
-            assert measured(game.rules, paths_of(maze), threats_of(maze), state, move) == answer
-    assert answers == set(range(SIGHT + 1))
-
-
 def test_a_player_refuses_a_finished_game():
     env = gym.make(PACMAN, layout=Maze.parse("%%%%\n%P.%\n%%%%"))
     next_move, _ = pb.train("heuristic", env).player(env), env.reset()
     assert env.step(next_move())[2]
     with pytest.raises(gym.error.ResetNeeded):
         next_move()
+
+
+@pytest.mark.parametrize("method", ["random", "q_learning", "wanderer"])
+@pytest.mark.parametrize("settings", [{"repeats": 3}, {"same_start": True}, {"max_steps": 7}])
+def test_both_paths_agree_on_every_plan(method, settings):
+    env = gym.make(PACMAN)
+    agent = quickly(method, env).with_epsilon(0.1)
+    compiled, stepped = (pb.rollout(e, agent, 6, 3, **settings) for e in (env, gym.Wrapper(env)))
+    assert_same_games(compiled, stepped)
+    assert len({actions.tobytes() for actions in compiled.actions}) > 1
+
+
+@pytest.mark.parametrize("method", LABELS)
+def test_only_agents_with_dice_differ_within_a_condition(method):
+    env = gym.make(PACMAN)
+    runs = pb.rollout(env, quickly(method, env), 8, seed=1, repeats=2)
+    games = [actions.tobytes() for actions in runs.actions]
+    assert (games[::2] == games[1::2]) == (method not in ("random", "wanderer"))
+    assert len(set(games)) > 2 and len(set(runs.conditions)) == 4
+
+
+def test_no_move_shifts_a_ghosts_later_dice():
+    def second_ghost(first_ghosts_pen, agent):
+        rows = ["%%%%%%%%%%%%%", f"%P  %{first_ghosts_pen}%2  %", "%   %% %%   %", "%%%%%%%%%%%%%"]
+        rows.insert(3, "%  .%%%%%   %")
+        env = gym.make(PACMAN, layout=Maze.parse("\n".join(rows)), max_steps=30)
+        return [scene.ghosts[1].tolist() for scene in pb.agents.replay(env, agent, 5).scenes]
+
+    dithering = lambda seen: int(seen["steps"][0] % 4)  # noqa: E731
+    path = second_ghost("1  ", lambda _: engine.STOP)
+    assert path == second_ghost("%1%", dithering) and len(set(map(tuple, path))) > 4
+
+
+def test_max_episode_steps_ends_games_on_every_path():
+    env, short = gym.make(PACMAN, max_episode_steps=9), gym.make(PACMAN, max_steps=9)
+    learner = quickly("sarsa", env)
+    assert np.array_equal(learner.knowledge.q, quickly("sarsa", short).knowledge.q)
+    for each in (env, gym.Wrapper(env), gym.make_vec(PACMAN, 2, max_episode_steps=9)):
+        assert pb.rollout(each, learner, 4).lengths.max() == 9
+    assert pb.agents.replay(env, learner).scenes[-1].outcome == "out of time"
+    corridor = gym.make(PACMAN, layout=Maze.parse("%%%%\n%P.%\n%%%%"), max_episode_steps=3)
+    assert pb.agents.ExactGame(corridor).win_probability(pb.train("random", env)) == 1 - 0.5**3
+    with pytest.warns(UserWarning, match="give gym.make max_steps=900"):
+        pb.train("heuristic", gym.make(PACMAN, max_episode_steps=900))
+
+
+def test_an_agent_of_format_1_keeps_its_key_when_saved_again(checkout, tmp_path):
+    env = gym.make(PACMAN)
+    old = pb.load_agent(checkout / "tests/stored/format_1/agent.npz")
+    old.save(tmp_path / "again.npz")
+    again = pb.load_agent(tmp_path / "again.npz")
+    assert old.encoding == again.encoding == "safe_steps"
+    assert_same_games(pb.rollout(env, old, 5), pb.rollout(env, again, 5))

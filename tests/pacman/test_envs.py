@@ -169,3 +169,30 @@ def test_a_gif_has_a_frame_for_each_scene():
     env = gym.make(PACMAN, layout="tiny")
     replay = pb.agents.replay(env, pb.train("expectimax", env))
     assert Image.open(io.BytesIO(replay.gif())).n_frames == len(replay.actions) + 1
+
+
+def test_action_masks_are_those_of_the_info():
+    env, envs = gym.make(PACMAN), gym.make_vec(PACMAN, 3)
+    env.reset(seed=0), envs.reset(seed=0)
+    for action in (EAST, EAST, EAST, 0, 3):
+        info, (seen, *_, infos) = env.step(action)[4], envs.step([action, STOP, 3])
+        assert env.get_wrapper_attr("action_masks")().tolist() == info["action_mask"].tolist()
+        assert np.array_equal(envs.action_masks(), infos["action_mask"])
+        assert np.array_equal(envs.positions, seen["pacman"])
+
+
+def test_a_new_generator_gives_the_game_in_play_new_dice():
+    def ghosts(dice):
+        env = gym.make(PACMAN, layout="medium")
+        env.reset(seed=0)
+        env.unwrapped.np_random = np.random.default_rng(dice)
+        return np.array([env.step(STOP)[0]["ghosts"] for _ in range(5)]).tobytes()
+
+    assert ghosts(1) == ghosts(1) and len(set(map(ghosts, range(12)))) > 2
+
+
+def test_the_vector_env_ends_games_at_the_sooner_limit():
+    for limits in ((3, 7), (7, 3)):
+        envs = gym.make_vec(PACMAN, 1, ghosts=0, max_steps=limits[0], max_episode_steps=limits[1])
+        envs.reset()
+        assert [envs.step([STOP])[3][0] for _ in range(3)] == [False, False, True]

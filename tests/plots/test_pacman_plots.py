@@ -1,12 +1,13 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from PIL import ImageDraw
 
 import pacbook as pb
 
 
-def test_buttons_play_a_game_of_their_own(drawn):
-    env = drawn("%%%%%", "%P .%", "%%%%%")
+def test_buttons_play_a_game_of_their_own():
+    env = gym.make("pacbook/Pacman-v0", layout=pb.pacman.Maze.parse("%%%%%\n%P .%\n%%%%%"))
     widget = pb.plots.pacman.PlayPacman(env)
     start = widget.picture.value
     for _ in range(3):
@@ -24,6 +25,19 @@ def test_the_slider_redraws(method):
     before = picture.value
     controls.children[0].value = controls.children[0].max
     assert picture.value != before
+
+
+def test_a_tiny_game_has_a_whole_status_line(monkeypatch):
+    written, text = [], ImageDraw.ImageDraw.text
+
+    def note(pen, place, words, colour, font, anchor):
+        written.append((words, pen.textbbox(place, words, font, anchor)))
+        text(pen, place, words, colour, font, anchor)
+
+    monkeypatch.setattr(ImageDraw.ImageDraw, "text", note)
+    pb.plots.pacman.PlayPacman(gym.make("pacbook/Pacman-v0", layout="tiny")).move(3)
+    (status, left), (caption, right) = written[-2:]
+    assert (status, caption) == ("score 9   step 1", "reward +9") and left[2] < right[0]
 
 
 def test_the_bars_are_the_action_values():

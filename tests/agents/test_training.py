@@ -1,3 +1,5 @@
+import runpy
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -22,13 +24,36 @@ def test_the_learners_win_by_themselves(benchmark_maze):
     env = benchmark_maze
     runs = [pb.rollout(env, pb.train(method, env), 1000, seed=42) for method in LEARNERS]
     rates = [games.wins.mean() for games in runs]
-    assert min(rates) >= 0.9 and max(rates) >= 0.95
+    assert min(rates) >= 0.97
     assert all(games.fallback_moves.sum() < 0.01 * games.lengths.sum() for games in runs)
 
 
 def test_expectimax_is_the_ceiling(benchmark_maze):
     env = benchmark_maze
     assert pb.rollout(env, pb.train("expectimax", env), 1000, seed=42).wins.mean() >= 0.99
+
+
+@pytest.mark.parametrize("maze", ["100", "104"])
+def test_learners_keep_up_with_expectimax_among_dead_ends(checkout, maze):
+    trial = runpy.run_path(checkout / "tests/benchmarks/dead_ends.py")["trial"]
+    rates = trial(maze, 1, 150, ["q_learning", "value_iteration"], episodes=8000)
+    assert rates["worst run"] >= rates["expectimax"] - 0.03
+
+
+def test_the_key_does_not_play_by_itself():
+    def played(episodes, **rewards):
+        env = gym.make(PACMAN, rewards=rewards)
+        agent = pb.train("q_learning", env, episodes=episodes).with_fallback("random")
+        return pb.rollout(env, agent, 100).wins.mean()
+
+    assert played(1) < 0.3 and played(2000) > 0.9
+    assert played(2000, food=-10, win=0) == 0 and played(2000, loss=5000) < 0.3
+
+
+def test_caution_multiplies_a_loss():
+    env = gym.make(PACMAN, layout=Maze.parse("%%%%%\n%.PG%\n%%%%%"))
+    for settings, value in (({}, -1501), ({"caution": 1}, -501), ({"encoding": "raw"}, -501)):
+        assert pb.train("q_learning", env, episodes=200, **settings).knowledge.q.min() == value
 
 
 def test_the_defaults_carry_over_to_a_larger_maze(reference):
