@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from pathlib import Path
+from typing import Any
 
 import jupyter_server_mathjax
 import nbformat
@@ -69,8 +70,15 @@ def describe_pictures(app: Sphinx, page: nodes.document) -> None:
             picture["alt"] = alt
 
 
+def untyped(_app: Sphinx, what: str, *details: Any) -> None:
+    """Napoleon takes all before a property's first colon for its type, so give it an empty one."""
+    if what in ("property", "attribute") and (lines := details[-1]):
+        lines[0] = f": {lines[0]}"
+
+
 def setup(app: Sphinx) -> None:
     app.connect("doctree-read", describe_pictures)
+    app.connect("autodoc-process-docstring", untyped, priority=400)
     # Leave out the stock docstring that Python gives each field of a named tuple.
     app.connect(
         "autodoc-skip-member",

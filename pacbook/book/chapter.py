@@ -52,13 +52,8 @@ class Chapter:
     """
 
     def __init__(self, name: str, namespace: dict[str, Any]) -> None:
-        injected = _check_injected(name, namespace)
-        source = project.chapters(project.SHIPPED).get(name)
-        shipped = parameters.declared_in(source) if source else {}
-        changed = {key for key, (_, default, _) in shipped.items() if namespace.get(key) != default}
         self.name = name
-        self.at_defaults = (changed | (injected - shipped.keys())) <= {"output"}
-        self.given = injected
+        self.given = _check_injected(name, namespace)
         self.output = Path(namespace["output"]).expanduser() if namespace.get("output") else None
         style.use_style()
         if shell := get_ipython():
@@ -98,7 +93,7 @@ class Chapter:
         self,
         drawing: style.Drawing,
         name: str,
-        title: str = "",
+        title: str,
         *,
         finding: tuple[Evidence, str] | None = None,
         alt: str = "",
@@ -118,7 +113,6 @@ class Chapter:
         elif finding:
             unmet = finding[1]
         style.entitle(figure, title)
-        title = title or figure.get_suptitle() or figure.axes[0].get_title()
         width = round(figure.get_figwidth() * 96)
         self._show(style.png(figure, _DPI), f"{name}.png", title, alt, width, unmet)
 

@@ -22,7 +22,6 @@ def curve(
     *,
     lines: Mapping[str, float] | None = None,
     log_x: bool = False,
-    title: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The mean of `y` against `x`, with a 95% band.
@@ -44,7 +43,7 @@ def curve(
         >>> pb.plots.charts.curve(table, "size", "loss", lines={"chance": 7}).get_ylabel()
         'loss'
     """
-    ax = axes(ax, title=title)
+    ax = axes(ax)
     marker = "o" if table[x].nunique() <= 15 else None
     sns.lineplot(**_mapping(table, hue), x=x, y=y, marker=marker, err_kws={"lw": 0}, ax=ax)
     if log_x:
@@ -59,7 +58,6 @@ def bars(
     hue: str | None = None,
     *,
     lines: Mapping[str, float] | None = None,
-    title: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The mean of `y` for each category `x`, with 95% whiskers.
@@ -80,7 +78,7 @@ def bars(
         >>> pb.plots.charts.bars(table, "size", "loss", lines={"chance": 7}).get_ylabel()
         'loss'
     """
-    ax = axes(ax, title=title)
+    ax = axes(ax)
     table = table.assign(**{x: table[x].map(plain)})
     whiskers = {"color": INK, "linewidth": 1.2}
     sns.barplot(**_mapping(table, hue), x=x, y=y, saturation=1, err_kws=whiskers, ax=ax)

@@ -80,30 +80,18 @@ def plain(text: object) -> str:
     return "\u200b" + escaped if escaped.startswith("_") else escaped
 
 
-def axes(
-    ax: Axes | None = None,
-    *,
-    title: str | None = None,
-    height: float = 3.6,
-    width: float = PAGE_WIDTH,
-) -> Axes:
-    """The given axes, or new ones a page wide, with the title set."""
-    if ax is None:
-        _, ax = plt.subplots(figsize=(width, height), layout="constrained")
-    if title is not None:
-        ax.set_title(plain(title), wrap=True)
-    return ax
+def axes(ax: Axes | None = None, *, height: float = 3.6, width: float = PAGE_WIDTH) -> Axes:
+    """The given axes, or new ones a page wide."""
+    return plt.subplots(figsize=(width, height), layout="constrained")[1] if ax is None else ax
 
 
 def panels(
-    rows: int, columns: int, *, title: str | None = None, height: float = 3.2, **options: Any
+    rows: int, columns: int, *, height: float = 3.2, **options: Any
 ) -> tuple[Figure, np.ndarray]:
     """A page-wide figure `height` inches tall, and its axes in reading order."""
     figure, grid = plt.subplots(
         rows, columns, figsize=(PAGE_WIDTH, height), layout="constrained", squeeze=False, **options
     )
-    if title is not None:
-        figure.suptitle(plain(title), wrap=True)
     return figure, grid.ravel()
 
 
