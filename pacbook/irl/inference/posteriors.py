@@ -9,16 +9,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pacbook.checks import whole, within
 from pacbook.io.files import PathLike, load_archive, save_archive
 from pacbook.irl.inference.criticism import Fit, check_fit, find_open_directions
 from pacbook.irl.inference.evidence import Evidence, solver_settings
+from pacbook.irl.inference.risk import best_policy, cautious_policy, value_losses, without_constant
 from pacbook.irl.inference.target import TUTOR, Target
 from pacbook.irl.model.demonstrations import Demonstrations, Worlds, as_demonstrations
 from pacbook.irl.model.likelihoods import Boltzmann, EpsilonGreedy, Likelihood, softmax_with_lapses
 from pacbook.irl.model.priors import lattice
-from pacbook.irl.model.world import World
+from pacbook.irl.model.world import State, World
 from pacbook.seeds import Seed, generator
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ SAME_PROBABILITY = 1e-6  # log posteriors this close tie, so that rounding never
 CONVERGED_RHAT, CONVERGED_ESS = 1.05, 100
 _KIND, _VERSION = "posterior", 2
 _DRAWS, _CHANCES_AT_ONCE = 512, 2_000_000
+_TAIL_DRAWS = 2000  # so that the worst 5% are a hundred
 
 
 @dataclass(frozen=True)
@@ -202,6 +205,43 @@ class Posterior(ABC):
             sum(self._chances(world, rows).sum(axis=0) for rows in self._batches([world])) / _DRAWS
         )  # type: ignore[return-value]
 
+    def policy(self, world: World, risk: float = 0.0, *, start: State | None = None) -> np.ndarray:
+        """The policy with the best mean value over the worst 1 - `risk` of the posterior.
+
+        Args:
+            world: where to act; any with these features.
+            risk: 0 is best on average. 0.95 is best in the worst 5% of cases, and so avoids what
+                the demonstrations leave in doubt.
+            start: where the value is taken. Unless given, the world's own start; or if it has
+                none, the mean over all states that are not terminal.
+
+        Returns:
+            The chance of each `[state, action]`, since hedging may call for a random choice.
+        """
+        self._check_features(world)
+        if risk == 0:
+            return best_policy(world, self.mean)
+        draws = without_constant(world, self.draw(_TAIL_DRAWS), np.array(self.problem.met))
+        return cautious_policy(world, draws, risk, start)
+
+    def loss_bound(
+        self, world: World, policy: ArrayLike, level: float = 0.95, *, start: State | None = None
+    ) -> float:
+        """The most value that a policy loses against the best one, with probability `level`.
+
+        Args:
+            world, start: as for `policy`.
+            policy: an action for each state, or the chance of each `[state, action]`.
+            level: the share of the posterior for which the bound holds.
+
+        Returns:
+            The bound, in the units of this posterior's weights.
+        """
+        self._check_features(world)
+        within("level", level, 0, 1)
+        losses = value_losses(world, self.draw(_TAIL_DRAWS), policy, start)
+        return float(np.quantile(losses, level, method="higher"))
+
     def score(self, demonstrations: Demonstrations, world: Worlds = None) -> float:
         """The mean log2 of the chance that `predict` gives each choice. Higher is better."""
         found = as_demonstrations(self._own_world(world), demonstrations, anywhere=world is None)
@@ -300,12 +340,15 @@ class Posterior(ABC):
             self._pick(_DRAWS, generator(0)), min(size // _CHANCES_AT_ONCE + 1, _DRAWS)
         )
 
-    def _chances(self, world: World, rows: np.ndarray) -> np.ndarray:
+    def _check_features(self, world: World) -> None:
         if world.feature_names != self.feature_names:
             raise ValueError(
                 f"the posterior's features are {self.feature_names}, "
                 f"but the world's are {world.feature_names}"
             )
+
+    def _chances(self, world: World, rows: np.ndarray) -> np.ndarray:
+        self._check_features(world)
         weights, tutors = np.split(rows, [len(self.feature_names)], axis=1)
         if self.likelihood is not None:
             return world.action_probabilities(weights, self.likelihood)
