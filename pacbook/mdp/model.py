@@ -1,6 +1,7 @@
 """The MDP type, and the checks on its tables."""
 
 import copy
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -74,7 +75,9 @@ class MDP:
 
 
 def _pair_rows(transitions: ArrayLike | sparse.sparray | sparse.spmatrix) -> sparse.csr_array:
-    table = transitions if sparse.issparse(transitions) else np.asarray(transitions, dtype=float)
+    table: Any = (
+        transitions if sparse.issparse(transitions) else np.asarray(transitions, dtype=float)
+    )
     shape = table.shape
     if len(shape) == 3 and shape[0] == shape[2] and all(shape):
         table = table.reshape(-1, shape[0])

@@ -163,10 +163,10 @@ def _run_walk(
     start: Weights | None = None,
 ) -> SampledPosterior:
     length = _FIRST_ITERATIONS if iterations is None else whole("iterations", iterations, 1)
-    if iterations is None and not is_textbook(target) and target.evidence.firsts[-1] >= LARGE:
-        length //= 2  # draws are dear, and this many usually suffice
     scouts = max(chains, _SCOUTS) if warmup is None and not plain else chains
     heat = _WARMUP_PER_FEATURE * target.features if warmup is None else whole("warmup", warmup, 0)
+    if not is_textbook(target) and target.evidence.firsts[-1] >= LARGE:  # where draws are dear
+        length, heat = length // (1 if iterations else 3), heat // (1 if warmup else 2)
     check_storage(scouts, heat, target.features)
     check_storage(chains, length, target.features)
     longest = min(MAX_AUTOMATIC_ITERATIONS, MAX_STORED_WEIGHTS // (chains * target.features))

@@ -60,6 +60,8 @@ class Box:
         fine = lattice_prior(prior, len(units), MIN_STEP)
         self.matrix, self.bounds = fine.matrix / units, fine.bounds
         self.table = fine._replace(bounds=np.zeros(0))
+        self.basis: np.ndarray
+        self._corners: np.ndarray | None
         self.basis, self._corners = self._span() if len(self.bounds) else (np.eye(len(units)), None)
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:

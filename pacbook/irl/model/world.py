@@ -18,6 +18,7 @@ from pacbook.progress import progress
 MAX_DISCOUNT = 0.99999
 MAX_FEATURE_VALUES = 100_000_000  # states x actions x features
 MAX_Q_VALUES = 250_000_000
+_FREE_Q_VALUES = 30_000  # solving these in spare lanes costs less than compiling for a single one
 
 Weights: TypeAlias = ArrayLike | Mapping[str, float]
 State: TypeAlias = int | np.integer | str | Sequence[int] | np.ndarray
@@ -130,7 +131,9 @@ class World:
         temperatures = np.broadcast_to(temperatures, array.shape[:-1]).ravel()
         problems = np.column_stack([rows, temperatures, np.zeros(len(rows))])
         q, planner = np.empty((len(rows), *self.mdp.legal.shape)), self.planner
-        work = new_workspace(planner, rows.shape[1], len(rows))
+        work = new_workspace(
+            planner, rows.shape[1], max(len(rows), _FREE_Q_VALUES // self.mdp.legal.size)
+        )
         for first in progress(range(0, len(rows), planner.chunk), description="solving"):
             part = slice(first, first + planner.chunk)
             fill_q_values(planner, work, problems[part].copy(), q[part])
