@@ -363,7 +363,8 @@ book.claim(
 )
 
 # %%
-book.claim(least <= claimed <= most, "Its intervals cover the truth as often as they claim.")
+calibrated = claimed - 0.05 < least <= claimed <= most
+book.claim(calibrated, "Its intervals cover the truth as often as they claim.")
 
 # %%
 book.claim(

@@ -425,7 +425,7 @@ book.claim(
 # %%
 book.claim(
     near_the_truth,
-    f"A demonstration of {observations} steps gives a reward that predicts the tutor nearly as "
+    f"A demonstration of length {observations} gives a reward that predicts the tutor nearly as "
     "well as the true one.",
 )
 book.claim(

@@ -379,7 +379,7 @@ book.claim(
     f"watching loses {watching:.2f}, random cells {at_random:.2f}, and chosen ones {chosen:.2f}.",
 )
 book.claim(
-    high >= confidence,
+    mean["right"] >= confidence,
     f"The lotteries earn their confidence: {mean['right']:.1%} of their rankings were right.",
 )
 book.claim(

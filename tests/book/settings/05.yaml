@@ -1,6 +1,6 @@
 - injected: {weights: "0, 0, 0, 0, 0", observations: 1, error: 0, step: 0.05, trials: 1}
 - edited: |
-    map_name = str(pb.book.project.SHIPPED / "data" / "office.map")
+    map_name = pb.__path__[0] + "/../data/office.map"
     weights = "1, -0.5, 0, 0.5"
     start = "A1"
     error = 1 / 4
