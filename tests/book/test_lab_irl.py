@@ -10,6 +10,8 @@ pb.plots.irl.explore_rewards(world, [1, -1])
 # %%
 game = pb.plots.irl.TutorGame(world)
 game
+# %%
+game.posterior  # so that any compiling is over
 """
 INTO_CODE = "print('taken:', game.world.start, game.demonstrations, game.posterior.converged)"
 
@@ -19,7 +21,7 @@ def test_sliders_redraw_and_the_game_paints_infers_undoes_and_goes_into_code(lab
     sliders, game = lab.widget("explore_rewards"), lab.widget("TutorGame")
     lab.assert_redraws(sliders, lambda: lab.drag(sliders, 0.2))
 
-    game.get_by_text("Moves: 0. Converged").wait_for()
+    assert "Moves: 0. Converged" in game.inner_text()
     game.locator("select").select_option(label="paint bomb")
     bomb = game.get_by_title("A3").get_by_text("●")
     game.get_by_title("A3").click()

@@ -22,7 +22,7 @@ from pacbook.irl.model.maps import cell_label
 from pacbook.irl.model.world import Weights
 from pacbook.plots.irl.maps import feature_looks, policy, tint
 from pacbook.plots.irl.posteriors import marginals
-from pacbook.plots.live import Picture, live, working
+from pacbook.plots.live import Picture, live
 from pacbook.plots.style import WALL
 
 MAX_PAINTED_CELLS = 400
@@ -209,21 +209,22 @@ class TutorGame(widgets.VBox):
     def _infer(self, turn: _Turn) -> SampledPosterior | None:
         """Runs beside the kernel, and gives up once the moves have changed."""
         beliefs, said = _ever_better(turn), f"Moves: {len(turn.moves)}."
-        with working(self.picture):
+        self.picture.add_class("pacbook-working")  # `working` would silence the reader's cells too
+        try:
             while turn.moves is self._inferred:
-                try:
-                    posterior, final = next(beliefs)
-                except Exception as error:
-                    self.status.value = html.escape(f"{said} Inference failed: {error}")
-                    raise
+                posterior, final = next(beliefs)
                 ax = Figure((4.2, 3.2)).add_axes((0.22, 0.15, 0.74, 0.75))
                 marginals(posterior, ax=ax).set_title("Your reward", loc="left")
                 if not final:
                     ax.set_title("rough: still refining", loc="right", size=9)
                 self.picture.show(ax)
                 if final and turn.moves is self._inferred:
+                    self.picture.remove_class("pacbook-working")
                     self.status.value = html.escape(f"{said} {posterior.verdict()}")
                     return posterior
+        except Exception as error:
+            self.status.value = html.escape(f"{said} Inference failed: {error}")
+            raise
         return None
 
 
