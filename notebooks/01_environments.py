@@ -31,6 +31,7 @@ output: str = ""  # a folder for this run's figures and tables
 
 # %%
 book = pb.book.Chapter("01_environments", globals())
+ghosts = min(ghosts, len(pb.pacman.Maze.load(maze).ghosts))
 
 # %% [markdown]
 # ## Pacman

@@ -44,6 +44,7 @@ output: str = ""  # a folder for this run's figures and tables
 
 # %%
 book = pb.book.Chapter("02_training", globals())
+ghosts = min(ghosts, len(pb.pacman.Maze.load(maze).ghosts))
 env = gym.make("pacbook/Pacman-v0", layout=maze, ghosts=ghosts)
 
 # %% [markdown]

@@ -17,7 +17,7 @@ pb.plots.pacman.scrub(pb.agents.replay(env, pb.train("heuristic", env)))
 def test_a_game_is_played_to_its_end_and_a_replay_is_scrubbed(lab):
     lab.run(WIDGETS)
     game = lab.widget("PlayPacman")
-    for name in ("West", "South", "South"):
+    for name in ("West", "South", "South", "West", "West", "North"):
         lab.assert_redraws(game, game.get_by_role("button", name=name).click)
     game.locator("button:disabled", has_text="West").wait_for()
     lab.assert_redraws(game, game.get_by_role("button", name="New game").click)
