@@ -87,10 +87,8 @@ def rewards(side=12):
     demos = walks(irl.Tutor(world, true, likelihood=irl.Boltzmann(5, softness=1)), 100, 20)
     irl.infer(world, demos[:1], iterations=4, chains=1, sampler="nuts", warn=False)
     posterior = timed(f"{side**2} rewards", world, demos)
-    print(
-        f"fits: {posterior.fits}; correlation with the truth {np.corrcoef(posterior.mean, true)[0, 1]:.2f}",
-        flush=True,
-    )
+    agreement = np.corrcoef(posterior.mean, true)[0, 1]
+    print(f"fits: {posterior.fits}; correlation with the truth {agreement:.2f}", flush=True)
     peer = numpyro_rate(world, demos, 400)
     print(f"correlation of the two means {np.corrcoef(posterior.mean, peer)[0, 1]:.3f}")
 

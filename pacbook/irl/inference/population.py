@@ -14,6 +14,7 @@ from pacbook.irl.model.world import Weights
 from pacbook.mdp.planning import LANES
 
 THINNING = 4  # steps of a particle for each draw that is kept
+_FEWEST_STEPS = 6  # in a stage; with fewer, every chain can lose the same mode
 _STAGE_SHARE = 0.5  # of the particles, still effective after a stage's step in temperature
 _FITTED_POINTS, _MOST_COMPONENTS, _FITTING_ROUNDS = 2000, 8, 5
 _WIDE_SHARE, _WIDE_SCALE = 0.05, 2.0  # a component that covers the tails
@@ -102,7 +103,7 @@ class Population:
 
     def warm_up(self, iterations: int) -> None:
         """Raise the likelihood's power from 0 to 1, in stages that each lose half the particles."""
-        power, steps = 0.0, max(iterations // 80, 1)
+        power, steps = 0.0, max(iterations // 80, _FEWEST_STEPS)
         if self.plain and iterations:
             self.walk(iterations)
         if self.plain or not iterations:

@@ -47,9 +47,10 @@ class Problem:
     ranges: list[float] | None = None
     normalised: bool = False
     power: float = 1.0  # at which a lattice resolves the posterior
+    particles: int = 1  # whose draws follow one another in each chain
 
 
-def describe_problem(target: Target, power: float = 1.0) -> Problem:
+def describe_problem(target: Target, power: float = 1.0, particles: int = 1) -> Problem:
     evidence, prior = target.evidence, target.prior
     bounds = () if prior is None or prior.constraints is None else prior.constraints[1]
     restriction = f" under {len(bounds)} constraints" if len(bounds) else ""
@@ -64,6 +65,7 @@ def describe_problem(target: Target, power: float = 1.0) -> Problem:
         target.units.tolist(),
         target.normalised,
         power,
+        particles,
     )
 
 
@@ -435,6 +437,9 @@ class SampledPosterior(Posterior):
     @cached_property
     def _rhats(self) -> np.ndarray:
         chains, half = self._diagnosed, self.samples.shape[1] // 2
+        if self.problem.particles > 1:  # in order of time, so that a drift shared by all shows
+            times = np.arange(chains.shape[1]) * self.problem.particles % chains.shape[1]
+            chains = np.dstack([chains, self.log_posterior])[:, times.argsort(kind="stable")]
         # Chains that began apart and then all stay on one value agree; ArviZ gives NaN for that.
         agreed = (np.ptp(chains, axis=(0, 1)) == 0) & (len(chains) > 1) & (half > 1)
         if len(chains) == 1:
@@ -457,8 +462,12 @@ class SampledPosterior(Posterior):
 
     @property
     def least_ess(self) -> float:
-        """The smallest effective sample size of any weight, or of the tutor's numbers."""
-        return float(self._sizes.min())
+        """The smallest effective sample size of any weight, or of the tutor's numbers.
+
+        Each particle counts for one sample even if it never moves, so that much is taken off.
+        """
+        idle = (self.problem.particles > 1) * self.problem.particles * len(self.samples)
+        return float(np.maximum(self._sizes.min() - idle, 0))
 
     @property
     def converged(self) -> bool:

@@ -179,8 +179,9 @@ def _run_walk(
             sampler.warm_up(heat)
         else:
             sampler = _warm_population(target, chains, plain, start, heat, rng, bar)
+        particles = sampler.each if isinstance(sampler, Population) else 1
         while True:
-            posterior = _posterior(target, *sampler.sample(length))
+            posterior = _posterior(target, *sampler.sample(length), particles)
             if (
                 iterations is not None
                 or length >= longest
@@ -227,17 +228,21 @@ def _run_nuts(target: Target, chains: int, iterations: int | None, seed: Seed) -
 
 
 def _growth(posterior: SampledPosterior) -> int:
-    return int(np.clip(np.ceil(1.3 * _TARGET_ESS / max(posterior.least_ess, 1)), 2, 8))
+    return int(np.clip(np.ceil(1.3 * _TARGET_ESS / np.fmax(posterior.least_ess, 1)), 2, 8))
 
 
 def _posterior(
-    target: Target, positions: np.ndarray, heights: np.ndarray, accepted: np.ndarray
+    target: Target,
+    positions: np.ndarray,
+    heights: np.ndarray,
+    accepted: np.ndarray,
+    particles: int = 1,
 ) -> SampledPosterior:
     tutors, shape = None, (*heights.shape, -1)
     if not is_textbook(target):
         positions, tutors = target.report(positions.reshape(heights.size, -1))
     return SampledPosterior(
-        describe_problem(target),
+        describe_problem(target, particles=particles),
         positions.reshape(shape),
         heights,
         float(accepted.mean()),

@@ -170,6 +170,11 @@ def test_open_directions_are_named():
     assert found.loc["a trade between w0, w1"] @ [1, 2] == pytest.approx(0)
 
 
+@pytest.mark.parametrize("iterations", [32, 200])
+def test_particles_fresh_from_the_prior_have_not_converged(garden, vague, iterations):
+    assert not irl.policy_walk(garden, vague, iterations=iterations, warmup=0, warn=False).converged
+
+
 def test_a_quick_look_can_be_refined(garden, stroll):
     quick = irl.policy_walk(garden, stroll, iterations=8, warmup=0, warn=False)
     assert not quick.converged
