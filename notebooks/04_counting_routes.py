@@ -437,9 +437,9 @@ book.say(
 learned, wanderer = verdict.loc[learners], verdict.loc["Wanderer"]
 book.claim(
     [np.allclose(learned["choice"], 1), learned["route score"].min() > 2],
-    f"**Whose.** The learners' games hold {learned['route score'].min():.0f} to "
-    f"{learned['route score'].max():.0f} routes, and all of them are the ghosts' doing: against "
-    "the same ghosts, a learner plays the same game. Chapter 13 takes this apart.",
+    f"**Whose.** A learner's games hold about {learned['route score'].mean():.0f} routes, and all "
+    "of them are the ghosts' doing: against the same ghosts, it plays the same game. Chapter 13 "
+    "takes this apart.",
 )
 book.claim(
     wanderer[["choice", "win rate", "return"]] > [5, 0.95, learned["return"].max()],
