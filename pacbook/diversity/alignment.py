@@ -6,8 +6,7 @@ import numpy as np
 
 from pacbook.checks import limit
 from pacbook.diversity.kernels import LocalKernel
-from pacbook.diversity.lanes import LANES
-from pacbook.diversity.recursion import LOG_FLOOR, align_in_logs
+from pacbook.diversity.recursion import LANES, LOG_FLOOR, align_in_logs
 from pacbook.diversity.spectra import MAX_TRAJECTORIES
 from pacbook.parallel import run_jobs
 

@@ -5,8 +5,7 @@ from math import factorial, isqrt
 
 import numpy as np
 
-from pacbook.diversity.lanes import LANES
-from pacbook.diversity.recursion import Coordinates, align_lanes
+from pacbook.diversity.recursion import LANES, Coordinates, align_lanes
 from pacbook.reach import Indexed
 from pacbook.trajectories.collection import split
 
@@ -15,6 +14,7 @@ _PROFILE_ENTRIES = 4_000_000  # beyond this a profile falls out of the processor
 _CELLS_PER_JOB = 500_000_000  # a fraction of a second, so that an interrupt is heard
 _STRIP = 256  # rows of distances at a time
 _SERIES_RANGE = 1 / 16  # of x, where 7 terms of exp(-x) - 1 fill a double, and 4 a single
+_AXES_A_PASS = 9  # more would not stay in the processor's registers
 _FARTHEST = 750  # sigmas, beyond which kappa is 0 in doubles
 _SINGLE_RANGE, _SINGLE_VISITS = 64, 10_000
 
@@ -41,8 +41,7 @@ class Table:
         columns, states = _interleaved(lanes), len(self.kappa)
         if states * columns.size > _PROFILE_ENTRIES or sum(map(len, queries)) < 8 * states:
             return _align(queries, half_widths, lanes, self.kappa, columns, None)
-        profile = _aligned_empty((states, columns.size), float)
-        np.take(self.kappa, columns.ravel(), axis=1, out=profile, mode="clip")
+        profile = self.kappa.take(columns, axis=1)
         return _align(queries, half_widths, lanes, profile, None, None)
 
 
@@ -95,9 +94,7 @@ class Points(Blocks):
         return self, rows, columns
 
     def align(self, queries: Sequences, half_widths: np.ndarray, lanes: Sequences) -> np.ndarray:
-        found = self.coordinates.points[_interleaved(lanes)].transpose(0, 2, 1)
-        spread = _aligned_empty(found.shape, found.dtype)
-        spread[:] = found
+        spread = np.ascontiguousarray(self.coordinates.points[_interleaved(lanes)].T)
         return _align(
             queries, half_widths, lanes, None, None, self.coordinates._replace(lanes=spread)
         )
@@ -131,9 +128,11 @@ def _points(indexed: Indexed, points: np.ndarray, sigma: float) -> Blocks:
     number, terms = (np.float32, 4) if single else (np.float64, 7)
     series = tuple(number((-1) ** power / factorial(power)) for power in range(terms, 0, -1))
     scaled = ((points - (low + high) / 2) / (sigma * 2**squarings)).astype(number, order="C")
-    return Points(
-        indexed, sigma, Coordinates(scaled, scaled, number(_SERIES_RANGE), series, squarings)
-    )
+    passes = -(-scaled.shape[1] // _AXES_A_PASS)
+    axes = tuple(range(-(-scaled.shape[1] // passes)))
+    scaled = np.pad(scaled, [(0, 0), (0, passes * len(axes) - scaled.shape[1])])
+    cap = number(_SERIES_RANGE)
+    return Points(indexed, sigma, Coordinates(scaled, scaled, axes, cap, series, squarings))
 
 
 def _job_height(sequences: Sequences, width: int) -> int:
@@ -154,11 +153,11 @@ def _by_first_visit(sequences: Sequences) -> tuple[np.ndarray, np.ndarray, np.nd
 
 
 def _interleaved(lanes: Sequences) -> np.ndarray:
-    """`[step, lane]`. What lies past a lane's end is never used, so any real state pads it."""
+    """`[step * LANES + lane]`. What lies past a lane's end is never used, so any state pads it."""
     states = np.full((len(lanes[-1]), LANES), lanes[0][0], dtype=np.int32)
     for position, lane in enumerate(lanes):
         states[: len(lane), position] = lane
-    return states
+    return states.ravel()
 
 
 def _align(
@@ -171,12 +170,4 @@ def _align(
 ) -> np.ndarray:
     rows, offsets = np.concatenate(queries).view(np.uint32), np.cumsum([0, *map(len, queries)])
     lengths = np.array([len(lane) for lane in lanes])
-    above = _aligned_empty(((lengths[-1] + 1) * LANES,), float)
-    return align_lanes(rows, offsets, half_widths, lengths, above, kappa, columns, coordinates)
-
-
-def _aligned_empty(shape: tuple[int, ...], kind: np.dtype | type) -> np.ndarray:
-    """An array that starts on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(kind).itemsize
-    room = np.empty(size + 64, np.uint8)
-    return room[-room.ctypes.data % 64 :][:size].view(kind).reshape(shape)
+    return align_lanes(rows, offsets, half_widths, lengths, kappa, columns, coordinates)

@@ -11,128 +11,154 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pacbook.diversity.lanes import LANES, Lanes, decay, every, gather, load, store
 from pacbook.jit import compiled
 
-_ROWS = 4  # of the recursion in one pass, so that what is read from memory serves four times
+LANES = 32  # pairs that run in step, as the lanes of vector instructions
+_WIDTH = np.uint64(LANES)  # unsigned indices skip numba's check for negative ones
+_ROWS = 4  # of distances at a time, while their coordinates are in the processor's cache
 _TILT = 2**0.5 - 1
 _START = 1e300  # leaves 600 powers of ten to sink through
 LOG_FLOOR = np.log(1e-280) - np.log(_START)  # below this, underflow may have cost precision
 
 
 class Coordinates(NamedTuple):
-    """Scaled points, and the lanes' own as `[step, axis, lane]`.
+    """Scaled points, and the lanes' own as `[axis, step * LANES + lane]`.
 
     kappa is a short `series` of their distance, up to `cap`, which is then squared repeatedly.
+    `axes` has an entry for each axis of a pass: a tuple's length is known to the compiler.
     """
 
     points: np.ndarray
     lanes: np.ndarray
+    axes: tuple[int, ...]
     cap: np.floating
     series: tuple[np.floating, ...]
     squarings: int
 
 
-@compiled()
+@compiled(fastmath={"contract"})
 def align_lanes(
     queries: np.ndarray,
     offsets: np.ndarray,
     half_widths: np.ndarray,
     lengths: np.ndarray,
-    above: np.ndarray,
     kappa: np.ndarray | None,
     columns: np.ndarray | None,
     coordinates: Coordinates | None,
 ) -> np.ndarray:
     """Tilted log GA of each query against each of LANES sequences, inside the query's band.
 
-    Queries are rows of `kappa`, of which `columns[step, lane]` are the lanes' states; without
-    `columns`, it is already spread out in that order. Or else they are rows of the `coordinates`.
-    `above` is room for one row of the recursion.
+    Queries are rows of `kappa`, of which `columns[step * LANES + lane]` are the lanes' states;
+    without `columns`, it is already spread out in that order. Or else they are `coordinates`.
     """
-    longest, zero = len(above) // LANES - 1, every(0.0)
-    result = np.empty((len(half_widths), len(lengths)))
+    longest = lengths[-1]
+    result = np.full((len(half_widths), len(lengths)), -np.inf)
+    size = longest * LANES
+    above, row, local = np.empty(size + LANES), np.empty(size + LANES), np.empty(size)
+    if coordinates is not None:  # numba compiles only the branches that apply
+        squares = np.empty((_ROWS, size), coordinates.points.dtype)
     for query in range(len(half_widths)):
-        start, half_width = offsets[query], half_widths[query]
-        length = offsets[query + 1] - start
-        for step in range(longest + 1):
-            store(above, step, every(0.0 if step else _START))
-        for top in range(0, length, _ROWS):
-            here, end = start + top, start + length - 1
-            states = (
-                queries[here],
-                queries[min(here + 1, end)],
-                queries[min(here + 2, end)],
-                queries[min(here + 3, end)],
-            )
-            first = min(max(top - half_width, 0), longest)
-            corner, a, b, c, d = load(above, first), zero, zero, zero, zero
-            store(above, first, zero)
-            for step in range(first, min(top + _ROWS + half_width, longest)):
-                if kappa is not None:  # numba compiles only the branch that applies
-                    local = _looked_up(kappa, states, columns, step, longest)
-                if coordinates is not None:
-                    local = _worked_out(coordinates, states, step)
-                up, place = load(above, step + 1), (step, half_width, length)
-                new_a = _cell(local[0], corner, up, a, top, place)
-                new_b = _cell(local[1], a, new_a, b, top + 1, place)
-                new_c = _cell(local[2], b, new_b, c, top + 2, place)
-                d = _cell(local[3], c, new_c, d, top + 3, place)
-                corner, a, b, c = up, new_a, new_b, new_c
-                store(above, step + 1, d)
+        states, half_width = queries[offsets[query] : offsets[query + 1]], half_widths[query]
+        above[:], row[:] = 0.0, 0.0
+        above[:LANES] = _START
+        for step in range(len(states)):
+            first = np.uint64(min(max(step - half_width, 0), longest) * LANES)
+            last = np.uint64(min(step + half_width + 1, longest) * LANES)
+            for k in range(first, first + _WIDTH):
+                row[k] = 0.0
+            if kappa is not None:
+                values = kappa[states[step]]
+                if columns is None:
+                    local = values
+                else:
+                    for k in range(first, last):
+                        local[k] = values[np.uint64(columns[k])]
+                _row(local, above, row, first, last)
+            if coordinates is not None:
+                if step % _ROWS == 0:
+                    end = np.uint64(min(step + _ROWS + half_width, longest) * LANES)
+                    _squared_distances(coordinates, states[step:], first, end, squares)
+                _row_by_series(coordinates, squares[step % _ROWS], local, above, row, first, last)
+            above, row = row, above
         for lane in range(len(lengths)):
-            inside = abs(length - lengths[lane]) <= half_width
-            total = above[lengths[lane] * LANES + lane] if inside else 0.0
-            result[query, lane] = np.log(total) - np.log(_START) if total > 0 else -np.inf
+            total = above[lengths[lane] * LANES + lane]
+            if total > 0 and abs(len(states) - lengths[lane]) <= half_width:
+                result[query, lane] = np.log(total) - np.log(_START)
     return result
 
 
-@compiled(forceinline=True)
-def _cell(
-    kappa: Lanes, corner: Lanes, up: Lanes, left: Lanes, row: int, place: tuple[int, int, int]
-) -> Lanes:
-    column, half_width, length = place
-    if row >= length:  # past the query's end, its last row is handed down
-        return up
-    if abs(row - column) > half_width:
-        return every(0.0)
-    return every(_TILT) * kappa * (every(_TILT) * corner + left + up)
+@compiled(fastmath={"contract"})
+def _squared_distances(
+    coordinates: Coordinates,
+    states: np.ndarray,
+    first: np.uint64,
+    last: np.uint64,
+    squares: np.ndarray,
+) -> None:
+    """From each of the next _ROWS states to the lanes' states."""
+    points, lanes, group = coordinates.points, coordinates.lanes, len(coordinates.axes)
+    here, zero = np.empty((_ROWS, group), points.dtype), points.dtype.type(0)
+    for start in range(0, len(lanes), group):
+        for row in range(_ROWS):
+            for axis in range(group):
+                here[row, axis] = points[states[min(row, len(states) - 1)], start + axis]
+        part = lanes[start : start + group]
+        for row in range(_ROWS):
+            out = squares[row]
+            for k in range(first, last):
+                total = out[k] if start else zero
+                for axis in range(group):
+                    gap = part[axis, k] - here[row, axis]
+                    total += gap * gap
+                out[k] = total
 
 
-@compiled(forceinline=True)
-def _looked_up(
-    kappa: np.ndarray, states: tuple[int, ...], columns: np.ndarray | None, step: int, longest: int
-) -> tuple[Lanes, ...]:
-    if columns is None:
-        return (
-            load(kappa, states[0] * longest + step),
-            load(kappa, states[1] * longest + step),
-            load(kappa, states[2] * longest + step),
-            load(kappa, states[3] * longest + step),
-        )
-    width = kappa.shape[1]
-    return (
-        gather(kappa, states[0] * width, columns, step),
-        gather(kappa, states[1] * width, columns, step),
-        gather(kappa, states[2] * width, columns, step),
-        gather(kappa, states[3] * width, columns, step),
-    )
+@compiled(inline="always")
+def _cell(kappa: float, corner: float, up: float, left: float) -> float:
+    # Multiplied out, so that a cell waits only one operation for its left neighbour.
+    return _TILT * kappa * (_TILT * corner + up) + _TILT * kappa * left
 
 
-@compiled(forceinline=True)
-def _worked_out(coordinates: Coordinates, states: tuple[int, ...], step: int) -> tuple[Lanes, ...]:
-    points, lanes, cap, series, squarings = coordinates
-    a = b = c = d = every(points.dtype.type(0))
-    for axis in range(points.shape[1]):
-        there = load(lanes, step * points.shape[1] + axis)
-        to_a, to_b = there - every(points[states[0], axis]), there - every(points[states[1], axis])
-        to_c, to_d = there - every(points[states[2], axis]), there - every(points[states[3], axis])
-        a, b, c, d = a + to_a * to_a, b + to_b * to_b, c + to_c * to_c, d + to_d * to_d
-    w, x = decay(a, cap, series), decay(b, cap, series)
-    y, z = decay(c, cap, series), decay(d, cap, series)
-    for _ in range(squarings):
-        w, x, y, z = w * w, x * x, y * y, z * z
-    return w, x, y, z
+@compiled(inline="always")
+def _decay(square: float, cap: np.floating, series: tuple[np.floating, ...]) -> float:
+    """exp(-distance), by a series: the library's exp would keep a loop from being vectorised."""
+    distance, total = min(np.sqrt(square), cap), series[0]
+    for term in range(1, len(series)):
+        total = total * distance + series[term]
+    return 1.0 + np.float64(total * distance)
+
+
+@compiled(fastmath={"contract"})
+def _row(
+    kappa: np.ndarray, above: np.ndarray, row: np.ndarray, first: np.uint64, last: np.uint64
+) -> None:
+    for k in range(first, last):
+        row[k + _WIDTH] = _cell(kappa[k], above[k], above[k + _WIDTH], row[k])
+
+
+@compiled(fastmath={"contract", "nnan", "nsz"})
+def _row_by_series(
+    coordinates: Coordinates,
+    squares: np.ndarray,
+    kappa: np.ndarray,
+    above: np.ndarray,
+    row: np.ndarray,
+    first: np.uint64,
+    last: np.uint64,
+) -> None:
+    """`_row`, from squared distances. `kappa` is room to work in."""
+    cap, series = coordinates.cap, coordinates.series
+    if not coordinates.squarings:  # as at the rule's sigma; one pass is then quicker than two
+        for k in range(first, last):
+            local = _decay(squares[k], cap, series)
+            row[k + _WIDTH] = _cell(local, above[k], above[k + _WIDTH], row[k])
+        return
+    for k in range(first, last):
+        kappa[k] = _decay(squares[k], cap, series)
+    for _ in range(coordinates.squarings):
+        for k in range(first, last):
+            kappa[k] *= kappa[k]
+    _row(kappa, above, row, first, last)
 
 
 @compiled()

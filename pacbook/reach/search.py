@@ -20,6 +20,7 @@ from pacbook.reach.base import largest_finite, longer_way
 MAX_UNCUT_STATES = 25_000  # their table takes 2.5 GB while it is made
 _SMALL_REGION = 500  # visited nodes, among which a table is cheaper than another cut
 _WHOLE_SPACE_NODES = 5_000  # up to here, "the largest finite distance" is the whole space's
+_WIDE = 12  # a plain search is quicker for rows that reach one node in so many
 _CHUNK_NODES = 4_000_000  # searched between two chances to interrupt
 
 
@@ -36,6 +37,10 @@ class Search:
 
     def unfilled(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The distances, infinite where there is no way."""
+        if self._two_way and len(rows) <= len(columns) > self._graph.shape[0] / _WIDE:
+            with progress(description="distances") as bar:
+                found = _searched(self._graph, self._visited[rows], self._visited[columns], bar)
+            return np.where(found < 0, np.inf, found)
         there = self._whole.steps(rows, columns)
         return there if self._two_way else longer_way(there, self._whole.steps(columns, rows).T)
 

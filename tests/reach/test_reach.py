@@ -64,6 +64,7 @@ def test_a_large_space_is_searched_only_from_visited_states():
 @pytest.mark.parametrize("two_way", [True, False])
 def test_dissection_agrees_with_dijkstra(seed, two_way, monkeypatch):
     monkeypatch.setattr(search, "_SMALL_REGION", 4)
+    monkeypatch.setattr(search, "_WIDE", 1e-9)
     monkeypatch.setattr(search, "_WHOLE_SPACE_NODES", 0)
     rng = np.random.default_rng(seed)
     graph = pb.time_to_reach(rng.random((24, 18)) < 0.06 * seed)._graph.tocoo()
