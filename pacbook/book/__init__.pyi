@@ -1,4 +1,3 @@
-from . import timing as timing
 from .chapter import Chapter as Chapter
 from .project import example as example
 from .report import Report as Report
