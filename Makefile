@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: book test lint lab html benchmarks
+.PHONY: book test lint lab html benchmarks deep
 
-book: .venv/with-minigrid  ## execute chapters 01 to 09 and regenerate their figures
+book: .venv/with-minigrid  ## execute every chapter but 10 and 14, and regenerate their figures
 	$(BIN)/pacbook build
 
 test: .venv/with-test  ## unit, property and browser tests, and nbval on the stored chapters
@@ -20,8 +20,11 @@ lab: .venv/with-minigrid  ## open the book in JupyterLab
 html: .venv/with-html  ## the static book, from the stored outputs
 	$(BIN)/sphinx-build -W -c docs . _build/html
 
-benchmarks: .venv/with-bench  ## execute chapter 10; keep the machine quiet
-	$(BIN)/pacbook build 10
+deep: .venv/with-deep  ## execute chapter 14, which trains PPO
+	$(BIN)/pacbook build 14
+
+benchmarks: .venv/with-bench .venv/with-deep  ## execute chapter 10; keep the machine quiet
+	$(BIN)/pacbook build 10 --replace
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -298,8 +298,8 @@ book.table(pd.DataFrame.from_dict(rates, orient="index"), "policy_walk")
 # %% [markdown]
 # Effective samples are those of the worst weight, and the error is against the exact posterior.
 # They are the figures that matter: a proposal that goes nowhere is worth nothing, however quick.
-# pacbook's default call does more than this peer can, since it also learns the tutor. Its time is in
-# the next section.
+# pacbook's default call does more than this peer can, since it also learns the tutor. Its time is
+# in the next section.
 #
 # Last, policy iteration on a 50 × 50 grid world, against QuantEcon's sparse solver.
 
@@ -491,7 +491,7 @@ def crossings(score: Callable, side: int) -> Work:
     walls, walks = rng.random((side, side)) < 0.1, []
     for y in rng.integers(side, size=32):
         steps = np.array([(1, 0), (1, 0), (0, 1), (0, -1)])[rng.integers(4, size=2 * side)]
-        walks.append(((0, y) + steps.cumsum(axis=0)).clip(0, side - 1))
+        walks.append((np.array([0, y]) + steps.cumsum(axis=0)).clip(0, side - 1))
         walls[tuple(walks[-1].T)] = False
     return lambda: score(walks, walls).score
 
