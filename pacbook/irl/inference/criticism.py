@@ -92,7 +92,7 @@ def find_open_directions(evidence: Evidence) -> dict[str, np.ndarray]:
     effect, table = np.concatenate(effects), np.concatenate(tables)
     alone = np.abs(effect).max(axis=0, initial=0) < _NOTHING
     found = {
-        f"the weight of {names[f]}": np.eye(1, len(names), f)[0] for f in np.flatnonzero(alone)
+        f"the weight of {names[f]}": np.eye(1, len(names), int(f))[0] for f in np.flatnonzero(alone)
     }
     if alone.all():
         return {name: direction / ranges for name, direction in found.items()}

@@ -110,8 +110,10 @@ def exact_posterior(
         advice,
     )
     limit("points x tutors x states", work * least, MAX_SOLVES_TIMES_STATES, advice)
-    rng, evaluate = generator(0), partial(evidence.log_likelihoods, tutors=likelihood)
-    if likelihood is None:
+    rng = generator(0)
+    if likelihood is not None:
+        evaluate = partial(evidence.log_likelihoods, tutors=likelihood)
+    else:
         count = int(np.clip(_USUAL_SOLVES_TIMES_STATES // (16 * work), least, _MOST_TUTORS))
         scores, shares = _likely_tutors(Target(evidence, None, prior, None), count, rng)
         evaluate, least = partial(_averaged, evidence, scores, shares), len(scores)

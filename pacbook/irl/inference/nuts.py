@@ -97,7 +97,9 @@ def log_density(target: Target) -> Callable[[np.ndarray], tuple[float, np.ndarra
         weights, slopes = to_weights(scores[:features])
         weights, slopes = weights / target.units, slopes / target.units
         tutor = _tutor(scores[features:], weights * ranges) if given is None else given
-        total = log_likelihood_and_gradient(*problem, tutor[0] * weights, *tutor[1:], by_logit)
+        total = log_likelihood_and_gradient(
+            *problem, tutor[0] * weights, tutor[1], tutor[2], by_logit
+        )
         log_prior, gradient = _chain_rule(by_logit, scores, weights, slopes, tutor, ranges, power)
         return total + log_prior, gradient
 

@@ -203,9 +203,8 @@ class Posterior(ABC):
 
     def predict(self, world: World) -> np.ndarray:
         """The chance of each of this tutor's next choices, as `[state, action]`, in any world."""
-        return (
-            sum(self._chances(world, rows).sum(axis=0) for rows in self._batches([world])) / _DRAWS
-        )  # type: ignore[return-value]
+        totals = [self._chances(world, rows).sum(axis=0) for rows in self._batches([world])]
+        return np.sum(totals, axis=0) / _DRAWS
 
     def policy(self, world: World, risk: float = 0.0, *, start: State | None = None) -> np.ndarray:
         """The policy with the best mean value over the worst 1 - `risk` of the posterior.
@@ -517,7 +516,7 @@ class SampledPosterior(Posterior):
     def to_arviz(self) -> dict[str, dict[str, np.ndarray]]:
         """The groups that `arviz_base.from_dict` reads: a `[chain, draw]` variable a feature."""
         weights = dict(zip(self.feature_names, np.moveaxis(self.samples, 2, 0), strict=True))
-        tutors = [] if self.tutors is None else np.moveaxis(self.tutors, 2, 0)
+        tutors: Any = [] if self.tutors is None else np.moveaxis(self.tutors, 2, 0)
         named = {f"tutor {name}": each for name, each in zip(TUTOR, tutors, strict=False)}
         return {"posterior": named | weights, "sample_stats": {"lp": self.log_posterior}}
 
@@ -627,7 +626,7 @@ def _read_likelihood(text: str) -> Likelihood | None:
     """One of pacbook's own likelihoods, from its repr."""
     kind = {"Boltzmann": Boltzmann, "EpsilonGreedy": EpsilonGreedy}.get(text.partition("(")[0])
     numbers = re.findall(r"(\w+)=(?:np\.\w+\()?([\d.e+-]+)", text)
-    return kind and kind(**{name: float(number) for name, number in numbers})
+    return None if kind is None else kind(**{name: float(number) for name, number in numbers})
 
 
 def _short(number: float) -> str:

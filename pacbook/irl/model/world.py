@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -92,7 +92,7 @@ class World:
         """Checked weights `[..., feature]`, from numbers in order or a dict by feature name."""
         names = self.feature_names
         if hasattr(weights, "keys"):  # as dict() tells a mapping, which takes in pandas' too
-            named = dict(weights)  # type: ignore[arg-type]
+            named: dict[str, float] = dict(cast(Mapping[str, float], weights))
             if set(named) != set(names):
                 raise ValueError(f"weights are for {list(named)}, but the features are {names}")
             weights = np.transpose([named[name] for name in names])
@@ -166,7 +166,7 @@ class World:
         world.features = _pair_features(
             sparse.eye_array(self.mdp.states).tocsc()[:, states], self.mdp
         )
-        world.feature_names = tuple(str(self.state_label(state)) for state in states)
+        world.feature_names = tuple(str(self.state_label(int(state))) for state in states)
         return world
 
     def same_as(self, other: "World") -> bool:
