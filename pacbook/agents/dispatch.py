@@ -3,26 +3,22 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numba
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import overload
 
 
 def by_type(versions: Mapping[type, Callable[..., Any]]) -> Callable[..., Any]:
-    """`functools.singledispatch` for named tuples. A version is compiled only once it is used.
+    """`functools.singledispatch` for named tuples. A version is compiled only once it is used."""
 
-    `numba.extending.overload` would compile it again for each kind of caller.
-    """
+    def generic(first: Any, *rest: Any) -> Any:
+        return versions[type(first)](first, *rest)
 
-    @intrinsic
-    def generic(typing: Any, first: Any, *rest: Any) -> Any:
-        version = numba.typeof(versions[first.instance_class])
-        signature = version.get_call_type(typing, (first, *rest), {})
+    @overload(generic, jit_options={"forceinline": True})
+    def when_compiled(first: Any, *rest: Any) -> Callable[..., Any]:
+        version = versions[first.instance_class]
 
-        def call(context: Any, builder: Any, _: Any, given: Any) -> Any:
-            arguments = [given[0], *cgutils.unpack_tuple(builder, given[1])]
-            return context.get_function(version, signature)(builder, arguments)
+        def call(first: Any, *rest: Any) -> Any:
+            return version(first, *rest)
 
-        return signature.return_type(first, numba.types.StarArgTuple(rest)), call
+        return call
 
     return generic

@@ -89,7 +89,7 @@ def _races_won(rules: Rules, paths: Paths, game: np.ndarray, goal: np.uint64) ->
         lead = min(lead, max(paths.distances[goal, np.uint64(game[at + CELL])], game[at + TIMER]))
     left = paths.distances[goal, here]
     onwards = paths.towards[here, goal] * ((left == 1) | (left < lead))
-    return onwards | (left + 1 < lead) << STOP | -(left + 2 < lead)
+    return onwards | (left + 1 < lead) << STOP | -int(left + 2 < lead)
 
 
 @inlined

@@ -93,7 +93,7 @@ class Chapter:
         self,
         drawing: style.Drawing,
         name: str,
-        title: str,
+        title: str = "",
         *,
         finding: tuple[Evidence, str] | None = None,
         alt: str = "",
@@ -103,7 +103,8 @@ class Chapter:
         Args:
             drawing: a figure or its axes.
             name: the file's name, without a suffix.
-            title: what is drawn, in words that are true at any parameters.
+            title: what is drawn, in words that are true at any parameters. By default the
+                figure keeps the title that it has.
             finding: `(holds, text)`, as for `claim`. Where it holds, the text is the title.
             alt: a description for those who cannot see the picture; by default the title.
         """
@@ -113,6 +114,7 @@ class Chapter:
         elif finding:
             unmet = finding[1]
         style.entitle(figure, title)
+        title = title or figure.get_suptitle() or figure.axes[0].get_title() or name
         width = round(figure.get_figwidth() * 96)
         self._show(style.png(figure, _DPI), f"{name}.png", title, alt, width, unmet)
 
