@@ -198,8 +198,8 @@ def test_a_cut_off_file_is_named(name, tmp_path):
     ("name", "content", "message"),
     [
         ("a.mat", b"MATLAB 5.0", "a MATLAB file"),
-        ("a.pkl.gz", gzip.compress(b"\x80\x04"), "a pickle"),
-        ("a.npy.gz", gzip.compress(b"\x93NUMPY"), "a compressed .npy file"),
+        ("a.pkl.gz", gzip.compress(b"\x80\x04", mtime=0), "a pickle"),
+        ("a.npy.gz", gzip.compress(b"\x93NUMPY", mtime=0), "a compressed .npy file"),
         ("a.bag", bytes(range(256)), "binary data"),
         ("a.json", b"[1, 2]", "not JSON Lines"),
         (
