@@ -34,6 +34,6 @@ dependencies:
   - hatchling
   - hypothesis
   - pytest
-  - pytest-xdist
+  - pytest-xdist>=3.8
   - pip:
       - --editable .[minigrid]

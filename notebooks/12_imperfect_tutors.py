@@ -358,7 +358,7 @@ book.claim(
 
 # %% [markdown]
 # Each of these was one run. The manual's page on [inverse RL](../docs/irl.md) measures coverage
-# over many tutors, and [its sequel](../docs/tutors.md) tries the method on real mice.
+# over many tutors, and tries the method on real mice.
 #
 # ## Exercises
 #

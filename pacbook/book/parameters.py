@@ -7,13 +7,14 @@ import typing
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import jupytext
 import pydantic
-from nbformat import NotebookNode
 
 from pacbook.book.project import BuildError
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 _RULES = pydantic.ConfigDict(coerce_numbers_to_str=True)
 
@@ -26,13 +27,15 @@ class Parameter(NamedTuple):
     text: str
 
 
-def cell_of(notebook: NotebookNode) -> str:
+def cell_of(notebook: "NotebookNode") -> str:
     tagged = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
     return "\n".join(cell.source for cell in tagged)
 
 
 def declared_in(source: Path) -> dict[str, Parameter]:
     """The parameters of a chapter's .py file."""
+    import jupytext  # a second that a running chapter need not wait
+
     try:
         return parse(cell_of(jupytext.read(source)))
     except SyntaxError as error:

@@ -8,7 +8,6 @@ for each ghost, and then a bit for each item (the pellets, then the capsules). E
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pacbook.jit import compiled
 
@@ -57,8 +56,8 @@ def count(options: int) -> int:
 
 @inlined
 def first(options: int) -> int:
-    """The action of the lowest set bit."""
-    return trailing_zeros(options)  # type: ignore[call-arg]
+    """The action of the lowest of five bits that is set."""
+    return (0x0102010301020104 >> 4 * (options & 15)) & 7
 
 
 @inlined

@@ -15,7 +15,7 @@ from pacbook.book import project
 from pacbook.book.execution import execute
 
 SOURCES = project.chapters(project.SHIPPED)
-EXTRAS = {"10": ("tslearn", "dtaidistance", "numpyro"), "14": ("stable_baselines3", "sb3_contrib")}
+EXTRAS = {"10": ("tslearn", "dtaidistance"), "14": ("stable_baselines3", "sb3_contrib")}
 
 
 def runs_of(chapter):

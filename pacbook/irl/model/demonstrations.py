@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacbook.irl.model.walks import check_walk
+from pacbook.irl.model.walks import check_walk, direct_chances
 from pacbook.irl.model.world import State, World
 from pacbook.trajectories import Trajectories
 
@@ -70,9 +70,14 @@ class Demonstration:
 
     @classmethod
     def from_states(cls, world: World, states: Iterable[State]) -> "Demonstration":
-        """From a walk of states alone, as tracking gives. After a terminal state it may restart."""
+        """From a walk of states alone, as tracking gives.
+
+        It may restart after a terminal state, whether or not that state was logged.
+        """
         walk = np.array([world.state_index(state) for state in states], dtype=np.int64)
-        steps = np.flatnonzero(~world.mdp.terminal[walk[:-1]])
+        check_walk(world, walk[:-1], None, walk[1:], "step {}".format)
+        moved = len(walk) > 1 and direct_chances(world, walk[:-1], walk[1:]).any(axis=1)
+        steps = np.flatnonzero(moved)
         return cls(world, walk[steps], None, walk[steps + 1])
 
     @classmethod

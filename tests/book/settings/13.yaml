@@ -1,4 +1,4 @@
-- injected: {ghosts: 0, conditions: 1, repeats: 1, training_runs: 1, training_episodes: 20}
+- injected: {ghosts: 0, conditions: 1, repeats: 2, training_runs: 1, training_episodes: 20}
 - edited: |
     maze = "tiny"
     conditions = 2

@@ -69,13 +69,12 @@ def test_units_change_nothing(garden, vague, belief):
 def test_the_samplers_and_the_lattice_agree(garden):
     demo = shown(garden, irl.Boltzmann(3), 30)
     walk = irl.infer(garden, demo)
-    others = (
-        irl.infer(garden, demo, sampler="nuts", iterations=500, warn=False),
-        irl.exact_posterior(garden, demo, step=0.25),
-    )
-    for other in others:
-        assert other.mean == pytest.approx(walk.mean, abs=0.06)
-        assert other.std == pytest.approx(walk.std, abs=0.06)
+    exact = irl.exact_posterior(garden, demo, step=0.25)
+    assert exact.mean == pytest.approx(walk.mean, abs=0.06)
+    assert exact.std == pytest.approx(walk.std, abs=0.06)
+    # NUTS's draws differ between processors, and a small far mode makes its moments noisy.
+    gradient = irl.infer(garden, demo, sampler="nuts", iterations=1500, warn=False)
+    assert gradient.interval(0.6) == pytest.approx(walk.interval(0.6), abs=0.06)
 
 
 @pytest.mark.parametrize("eliminating", [True, False])

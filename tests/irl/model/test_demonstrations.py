@@ -53,5 +53,6 @@ def test_unseen_actions_are_summed_over(world, true):
 
 def test_a_walk_of_states_may_restart_but_not_jump(world):
     assert len(irl.Demonstration.from_states(world, ["A2", "A1", "D7", "D6"])) == 2
-    with pytest.raises(ValueError, match="step 1: no action leads from A3 to D7"):
+    assert len(irl.Demonstration.from_states(world, ["A3", "A2", "D7", "D6"])) == 2
+    with pytest.raises(ValueError, match="step 1: the walk cannot lead from A3 to D7"):
         irl.Demonstration.from_states(world, ["A2", "A3", "D7"])
