@@ -23,6 +23,7 @@ _FEWEST_TO_SMOOTH = 10
 _HEADWAY = 1 / 8  # of a path's extent: smaller to-and-fro is not travel
 _LAPS = (2.5, 4.0)  # from the first to the second, laps fade from a sequence into a cycle
 _CYCLE_COORDINATES = 32
+_CYCLE_NOISE = 4  # a centre and a cycle of n samples keep this many times noise / sqrt(n)
 
 
 class Trace(NamedTuple):
@@ -111,6 +112,7 @@ def _folded(trace: Trace, points: np.ndarray, walked: np.ndarray) -> Trace:
         offsets, headings = np.stack([offsets, headings]) @ shadow / np.sqrt(_CYCLE_COORDINATES)
     return trace._replace(
         stations=trace.stations + fading * (centres - trace.stations),
+        noise=trace.noise * (1 - fading * max(1 - _CYCLE_NOISE / math.sqrt(len(points)), 0)),
         cycle=fading * ((offsets.T * weights) @ headings).ravel(),
     )
 

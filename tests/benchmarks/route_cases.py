@@ -64,14 +64,14 @@ def idle(rng, dimensions=2, steps=100):
     return list(rng.normal(3, 0.01, (16, steps, dimensions))), np.zeros(16)
 
 
-def gaits(rng, steps=400):
+def gaits(rng, steps=400, noise=0.05):
     """Four cycles in 17 dimensions, each walked at its own pace from its own phase."""
     labels, shapes = np.repeat(range(4), 8), rng.normal(size=(4, 4, 17)) * [[1], [1], [0.4], [0.4]]
     paths = []
     for label in labels:
         phase = rng.uniform(0, 7) + rng.uniform(0.2, 0.4) * np.arange(steps)
         waves = np.stack([np.sin(phase), np.cos(phase), np.sin(2 * phase), np.cos(2 * phase)], 1)
-        paths.append(waves @ shapes[label] + rng.normal(0, 0.05, (steps, 17)))
+        paths.append(waves @ shapes[label] + rng.normal(0, noise, (steps, 17)))
     return paths, labels
 
 

@@ -5,6 +5,8 @@ from scipy import stats
 
 import pacbook as pb
 
+from ..benchmarks import route_cases as cases
+
 
 @pytest.fixture(scope="module")
 def world(corridors):
@@ -72,7 +74,34 @@ def test_an_idle_or_a_lost_baseline_moves_no_other_row(outcome, scored, stride, 
     assert alone["route score"].tolist() == pytest.approx([4, 2], rel=0.05)
     same = alone.columns.drop(["sigma from", "route sigma from"])
     pd.testing.assert_frame_equal(beside.loc[alone.index, same], alone[same], check_dtype=False)
-    assert f"four, two (best by {outcome or 'headway'})" in beside["route sigma from"].iloc[0]
+    rule = "motion" if stride < 1 and outcome != "wins" else outcome or "headway"
+    assert f"four, two (best by {rule}" in beside["route sigma from"].iloc[0]
+
+
+@pytest.mark.parametrize("idle_earns_most", [False, True])
+def test_an_idle_body_does_not_set_the_scale_of_gaits(idle_earns_most):
+    rng = np.random.default_rng(3)
+    settling = np.exp(-np.arange(400) / 10) * np.cos(np.arange(400) / 2)
+    paths = {
+        "gaits": cases.gaits(rng)[0],
+        "idle": [np.outer(settling, rng.normal(0, 0.05, 17)) for _ in range(32)],
+    }
+    agents = {
+        name: pb.Trajectories(each, returns=[rank] * 32 if idle_earns_most else None)
+        for rank, (name, each) in enumerate(paths.items())
+    }
+    table = pb.compare(agents)
+    assert table["route score"].tolist() == pytest.approx([4, 1], rel=0.1)
+    assert "set by gaits (best by motion)" in table["route sigma from"].iloc[0]
+
+
+def test_a_short_direct_walk_that_earns_most_is_not_idle():
+    wandering = np.random.default_rng(0).normal(0, 30, (24, 200, 2)).cumsum(axis=1)
+    agents = {
+        "direct": pb.Trajectories(fans(24, 0), returns=np.ones(24)),
+        "lost": pb.Trajectories(wandering, returns=np.zeros(24)),
+    }
+    assert pb.compare(agents).loc["direct", "route score"] == pytest.approx(4, rel=0.05)
 
 
 def test_a_baselines_short_cuts_are_not_lent_to_other_rows():

@@ -69,6 +69,7 @@ KNOWN = {
     "idle": cases.idle,
     "idle in 17 dimensions": partial(cases.idle, dimensions=17),
     "gaits": cases.gaits,
+    "jerky gaits": partial(cases.gaits, noise=0.7),
     "wild samples": cases.wild,
     "wild samples among few": partial(cases.wild, points=12),
     "wild bursts": partial(cases.wild, burst=3),
