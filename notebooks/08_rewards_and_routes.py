@@ -19,7 +19,7 @@ from pacbook.irl import Demonstration, GridWorld, Tutor, asking
 
 # %% tags=["parameters"]
 error: float = 0.05  # the chance that a tutor takes a worse action
-runs: int = 10  # random true rewards in each experiment; twice as many on diverse sets
+runs: int = 10  # random true rewards in each experiment; four times as many on diverse sets
 draws: int = 64  # rewards drawn from a posterior, to count its routes
 games: int = 30  # games that each Pacman agent shows
 scared_steps: int = 8  # how long a capsule lasts; 40 gives five times the states
@@ -173,7 +173,7 @@ def teaching(seed: int) -> list[dict[str, object]]:
     return rows
 
 
-taught = pb.sweep(teaching, seeds=range(seed, seed + 2 * runs))
+taught = pb.sweep(teaching, seeds=range(seed, seed + 4 * runs))
 book.save(taught, "teaching_by_seed.csv")
 
 # %%
@@ -195,11 +195,11 @@ book.table(saved, "value_saved", digits=3)
 
 # %%
 helped = savings["any cells, against one cell"] > 0
-starts_help = [pb.intervals.share_interval(helped).low > 0.5, saved["tutors helped"].argmax() == 0]
+starts_help = saved["95% low"].iloc[0] > 0
 figure, (left, right) = pb.plots.style.panels(1, 2)
 pb.plots.charts.bars(taught, "starts", "route score", "set", ax=left).get_legend().remove()
 pb.plots.charts.bars(taught, "starts", "value lost", "set", ax=right)
-finding = starts_help, "At the same 30 observations, varied starts help most"
+finding = starts_help, "At the same 30 observations, varied starts teach more"
 book.figure(figure, "teaching", "Four kinds of set, at 30 observations each", finding=finding)
 
 # %% [markdown]
@@ -327,9 +327,8 @@ book.claim(
 )
 book.claim(
     starts_help,
-    "At an equal number of observations, demonstrations with varied starts teach more: they helped "
-    f"with {helped.sum()} of {len(helped)} tutors. Merely picking the most diverse set from the "
-    "same kind of starts helps less often.",
+    "At an equal number of observations, demonstrations with varied starts teach more on average. "
+    f"They helped with {helped.sum()} of {len(helped)} tutors, so they are no guarantee.",
 )
 book.claim(
     (gaps["recovered"] <= 0.02).mean() >= 0.75,
