@@ -125,7 +125,7 @@ def new_workspace(planner: Planner, features: int, rewards: int = LANES) -> Work
     )
     cells = len(planner.pattern.columns)
     wide = rewards >= LANES // 4 and LANES * (cells + 3 * pairs) <= _NUMBERS_IN_LANES
-    lanes = LANES if wide else 1
+    lanes = 1 if not wide else LANES if rewards > LANES // 2 else LANES // 2
 
     def zeros(rows: int) -> np.ndarray:
         raw = np.zeros(rows * lanes + 8)

@@ -15,12 +15,13 @@ from pacbook.irl.inference.target import Target
 from pacbook.irl.model.priors import SLACK, LatticePrior
 from pacbook.irl.model.world import Weights
 from pacbook.jit import compiled
-from pacbook.mdp.planning import LANES, Planner, Workspace, solve, tie_width
+from pacbook.mdp.planning import Planner, Workspace, solve, tie_width
 
 # The share of mixed moves up to each kind: single steps, leaps, and shortened differences.
 _STEPS, _LEAPS, _SHORTENED = 0.05, 0.25, 0.8
 _STAGES, _COOLING_SHARE = 8, 0.6  # of the warm-up; the moves are learnt afresh after each stage
 _PRIOR_POINTS, _POOLED_POINTS = 32, 4000
+_LANES = 16  # with more, most would solve proposals that their chain never makes
 _MEMO_BITS = 18
 _HASH = 0x1E3779B97F4A7C15
 
@@ -62,7 +63,7 @@ class LatticeChains:
             np.array(tutor_numbers(target.likelihood)),
         )
         self.chains, self.plain, self.rng, self.bar = chains, plain, rng, bar
-        self.work = target.evidence.workspace(1 if plain or chains == 1 else LANES)
+        self.work = target.evidence.workspace(1 if plain or chains == 1 else _LANES)
         self.work.temperature[:], self.work.tolerance[:] = solver_settings(*self.tutor[:2])
         self.memo = np.zeros(2**_MEMO_BITS, np.uint64), np.zeros(2**_MEMO_BITS)
         self.last: Stretch | None = None
