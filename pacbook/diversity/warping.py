@@ -132,12 +132,8 @@ def _warp_lanes(
             first = np.uint64(low * LANES if low > 0 else 0)
             last = np.uint64((high if high <= STATIONS else STATIONS + 1) * LANES)
             for k in range(first, last):
-                cost = _from_leg(here[k], here[k + width], lane_legs[k])
-                row[k + width] = above[k + width] + cost
-            for k in range(first, last):
-                here[k] = _from_leg(here[k], ahead[k], leg)
-            for k in range(first, last):
-                across, down = row[k] + here[k], row[k + width]
+                down = above[k + width] + _from_leg(here[k], here[k + width], lane_legs[k])
+                across = row[k] + _from_leg(here[k], ahead[k], leg)
                 row[k + width] = across if across < down else down
         for k in range(zero, width):
             totals[route, k] = row[size - width + k]
