@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: book test lint lab html benchmarks deep
+.PHONY: book test test-long lint lab html benchmarks deep
 
 book: .venv/with-minigrid  ## execute every chapter but 10 and 14, and regenerate their figures
 	$(BIN)/pacbook build
 
 test: .venv/with-test  ## unit, property and browser tests, and nbval on the stored chapters
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+test-long: .venv/with-test  ## what `test` leaves out: every seed of chapters 06 to 08, more parameters
+	$(BIN)/pytest -n auto --maxprocesses 4 -m '' tests/book/test_other_parameters.py notebooks/0[678]_*.ipynb
 
 lint: .venv/with-test
 	$(BIN)/ruff check

@@ -13,6 +13,7 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     if config.getoption("numprocesses", None):  # the workers and their kernels get a core each
         os.environ.update(LOKY_MAX_CPU_COUNT="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        os.environ["MALLOC_TOP_PAD_"] = str(2**26)  # so that glibc seldom hands memory back
 
 
 @pytest.fixture(scope="session")

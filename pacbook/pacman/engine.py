@@ -42,7 +42,8 @@ class Rules(NamedTuple):
 @inlined
 def mix(state: int, value: int) -> int:
     """SplitMix64's hash, as a non-negative number."""
-    bits = np.uint64(state) + np.uint64(value + 1) * np.uint64(0x9E3779B97F4A7C15)
+    step = np.uint64(np.int64(value + 1))  # uncompiled, NumPy refuses a negative Python int
+    bits = np.uint64(state) + step * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(1))  # type: ignore[return-value]

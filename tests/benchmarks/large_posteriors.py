@@ -2,7 +2,7 @@
 
     python tests/benchmarks/large_posteriors.py rewards|features|map [SIDE]
 
-`rewards` gives every state its own reward, beside the same model in NumPyro, which it needs.
+`rewards` gives every state its own reward, beside the same model in NumPyro: `pip install numpyro`.
 Seconds are of the processor, summed over threads, and leave out pacbook's compiling.
 """
 

@@ -1,13 +1,15 @@
 """Every chapter runs to its end at other parameters, injected or edited into its source.
 
-settings/NN.yaml lists a chapter's runs. Each has `injected` values, or `edited` lines for the
-parameters cell, and may `replace` other text of the source. `pytest -s` shows what each run says.
+settings/NN.yaml lists a chapter's runs. Each has `injected` values, `edited` lines for the
+parameters cell or both, and may `replace` other text of the source. Only `make test-long` goes past
+the first. `pytest -s` shows what each run says.
 """
 
 import re
 from importlib.util import find_spec
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import yaml
 
@@ -16,6 +18,11 @@ from pacbook.book.execution import execute
 
 SOURCES = project.chapters(project.SHIPPED)
 EXTRAS = {"10": ("tslearn", "dtaidistance"), "14": ("stable_baselines3", "sb3_contrib")}
+FIRST_SEEDS = {
+    "06_irl_pipelines": {"seeds": 1, "baseline_seeds": 1},
+    "07_asking_the_tutor": {"runs": 1, "lottery_runs": 1},
+    "08_rewards_and_routes": {"runs": 1},
+}
 
 
 def runs_of(chapter):
@@ -38,14 +45,14 @@ def edit(text, run):
 
 
 @pytest.mark.parametrize("chapter", SOURCES)
-def test_each_chapter_has_runs_of_both_kinds(chapter):
-    assert {kind for run in runs_of(chapter) for kind in run} >= {"injected", "edited"}
+def test_each_chapters_first_run_is_of_both_kinds(chapter):
+    assert runs_of(chapter)[0].keys() >= {"injected", "edited"}
 
 
 @pytest.mark.parametrize(
     ("chapter", "run"),
     [
-        pytest.param(chapter, run, id=f"{chapter}-{number}")
+        pytest.param(chapter, run, id=f"{chapter}-{number}", marks=[pytest.mark.long] * number)
         for chapter in SOURCES
         for number, run in enumerate(runs_of(chapter))
     ],
@@ -64,3 +71,14 @@ def test_a_chapter_runs_to_its_end(chapter, run, tmp_path, monkeypatch):
     assert not [output.text for output in outputs if output.get("name") == "stderr"]
     assert any("image/png" in output.get("data", ()) for output in outputs)
     assert list(tmp_path.iterdir()) == [source], "without `output`, a chapter writes nothing"
+
+
+@pytest.mark.parametrize("chapter", FIRST_SEEDS)
+def test_the_first_seeds_of_the_long_trials_give_the_stored_rows(chapter, checkout, tmp_path):
+    execute(SOURCES[chapter], FIRST_SEEDS[chapter] | {"output": str(tmp_path)}, 600)
+    tables = list(checkout.glob(f"data/results/{chapter}/*_by_seed.csv"))
+    assert tables
+    for table in tables:
+        stored, rerun = pd.read_csv(table), pd.read_csv(tmp_path / table.relative_to(checkout))
+        stored = stored[stored["seed"] <= rerun["seed"].max()].reset_index(drop=True)
+        pd.testing.assert_frame_equal(rerun, stored, check_dtype=False, atol=1e-4, obj=table.name)

@@ -65,9 +65,8 @@ class CorridorMap(GridWorld):
             self.forks[int(columns[0]) * shape[1] + y] = sides
             x += step * _PITCH
         legal[x, y, _UP] = True
-        super().__init__(
-            features, feature_names, walls=~legal.any(axis=2), terminal=[(x, y)], slip=0.0
-        )
+        walls = np.asarray(~legal.any(axis=2))
+        super().__init__(features, feature_names, walls=walls, terminal=[(x, y)], slip=0.0)
         one_way = MDP(
             self.mdp.transitions,
             discount=self.mdp.discount,

@@ -27,13 +27,14 @@ class NormalMixture:
         count, size = points.shape
         overall = np.atleast_2d(np.cov(points.T)) + 1e-14 * np.eye(size)
         components = int(np.clip(count // (25 * size), 1, _MOST_COMPONENTS))
-        self._set(np.ones(components), points[rng.choice(count, components)], overall[None])
+        seeds = points[rng.choice(count, components)]
+        self._set(np.ones(components), seeds, np.tile(overall, (components, 1, 1)))
         for _ in range(_FITTING_ROUNDS if components > 1 else 1):
-            shares = self.read(points)[2].T + 1e-12
+            shares = self.read(points)[2] + 1e-12
             sizes = shares.sum(axis=1)
             means = shares @ points / sizes[:, None]
-            gaps = points - means[:, None]
-            scatter = (gaps * shares[..., None]).transpose(0, 2, 1) @ gaps
+            gaps = (points.T - mean[:, None] for mean in means)
+            scatter = np.array([(gap * row) @ gap.T for gap, row in zip(gaps, shares, strict=True)])
             covariances = (scatter + 0.1 * size * overall) / (sizes + 0.1 * size)[:, None, None]
             self._set(sizes, means, covariances)
         self._set(
@@ -45,17 +46,21 @@ class NormalMixture:
     def _set(self, sizes: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> None:
         self.shares, self.means = sizes / sizes.sum(), means
         self.roots = np.linalg.cholesky(covariances)
-        self._whiten = np.linalg.inv(self.roots).transpose(0, 2, 1).copy()
+        self._whiten = np.linalg.inv(self.roots)
         self._heights = np.log(self.shares) - np.log(np.einsum("kii->ki", self.roots)).sum(axis=1)
 
     def read(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Standard scores by component, log densities, and each component's part in those."""
-        scores = (points - self.means[:, None]) @ self._whiten
-        logs = self._heights - np.einsum("kni,kni->nk", scores, scores) / 2
-        top = logs.max(axis=1)
-        odds = np.exp(logs - top[:, None])
-        total = odds.sum(axis=1)
-        return scores, top + np.log(total), odds / total[:, None]
+        """Standard scores by component, log densities, and each component's part in those.
+
+        The points are the last axis of each, which is where NumPy is quick.
+        """
+        scores = self._whiten @ points.T
+        scores -= self._whiten @ self.means[..., None]  # a second array would treble the time
+        logs = self._heights[:, None] - np.einsum("kin,kin->kn", scores, scores) / 2
+        top = logs.max(axis=0)
+        odds = np.exp(logs - top)
+        total = odds.sum(axis=0)
+        return scores, top + np.log(total), odds / total
 
     def propose(
         self, points: np.ndarray, angles: np.ndarray, rng: np.random.Generator
@@ -66,9 +71,9 @@ class NormalMixture:
         component. Returns the proposals, and the log of the Hastings ratio.
         """
         scores, before, parts = self.read(points)
-        parts[angles >= np.pi / 2] = self.shares
-        picks = (parts.cumsum(axis=1)[:, :-1] < rng.random((len(points), 1))).sum(axis=1)
-        turned = np.cos(angles)[:, None] * scores[picks, np.arange(len(points))]
+        parts[:, angles >= np.pi / 2] = self.shares[:, None]
+        picks = (parts.cumsum(axis=0)[:-1] < rng.random(len(points))).sum(axis=0)
+        turned = np.cos(angles)[:, None] * scores[picks, :, np.arange(len(points))]
         turned += np.sin(angles)[:, None] * rng.normal(size=points.shape)
         proposals = self.means[picks] + (self.roots[picks] @ turned[..., None])[..., 0]
         return proposals, before - self.read(proposals)[1]

@@ -170,11 +170,11 @@ class TutorGame(widgets.VBox):
         moves = (*moves, Demonstration(world, np.array([state]), np.array([action])))
         x, y = np.clip(world.cells(state) + MOVES[action], 0, np.subtract(world.shape, 1))
         if not world.walls[x, y]:
-            state = world.state_index(world.start if world.terminal[x, y] else (x, y))
+            state = cast(int, world.start) if world.terminal[x, y] else world.state_index((x, y))
         self._play(_Turn(world, state, moves))
 
     def _forget(self) -> None:
-        self._play(_Turn(self.world, self.world.state_index(self.world.start)))
+        self._play(_Turn(self.world, cast(int, self.world.start)))
 
     def _play(self, turn: _Turn) -> None:
         self._turns.append(turn)
@@ -266,7 +266,7 @@ def _map_code(world: GridWorld) -> str:
     settings = {"slip": world.slip, "discount": world.mdp.discount}
     plain_names = all(re.fullmatch(r"[\w -]+", name) and name == name.strip() for name in names)
     if len(names) > len(ascii_letters) or not plain_names or not np.isin(amounts, (0, 1)).all():
-        settings["start"] = world.state_index(world.start)
+        settings["start"] = cast(int, world.start)
         cells = {"walls": np.argwhere(world.walls), "terminal": np.argwhere(world.terminal)}
         options = [f"{key}={np.array(each).tolist()}" for key, each in (cells | settings).items()]
         return f"world = pb.irl.GridWorld({amounts.tolist()}, {names}, {', '.join(options)})"

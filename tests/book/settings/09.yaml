@@ -1,5 +1,5 @@
-- injected: {episodes: 1, seed: 3, scored: all, route_sigma: 50}
 - edited: |
     episodes = 2 + 3
     distance = "cityblock"
-    scored = "wins"
+  injected: {scored: wins}
+- injected: {episodes: 1, seed: 3, scored: all, route_sigma: 50}

@@ -1,5 +1,5 @@
-- injected: {boats: 1, noise: 0, glitches: 1}
 - edited: |
     boats = 2 * 2
     noise = 15.0
-    glitches = 0
+  injected: {glitches: 0}
+- injected: {boats: 1, noise: 0, glitches: 1}
