@@ -67,6 +67,24 @@ def test_a_matrix_is_the_same_on_threads_and_on_a_cluster_that_loses_a_worker(
     assert (tmp_path / "died").exists()
 
 
+def test_routes_and_held_out_scores_are_the_same_on_a_cluster(client):
+    paths = np.random.default_rng(0).normal(size=(300, 12, 2)).cumsum(axis=1)
+    cells = np.random.default_rng(1).integers(40, size=(100, 12))
+    line = abs(np.arange(40.0)[:, None] - np.arange(40))
+    world = pb.irl.GridWorld.parse("features: a apple, b bog\n@ b a\n. . .")
+    demos = [pb.irl.Tutor(world, [1, -1]).demonstrate(steps=4, seed=seed) for seed in range(2)]
+
+    def results():
+        scores = pb.irl.held_out(world, demos, folds=2).select_dtypes("number")
+        return pb.route_score(paths).distances, pb.route_score(cells, line).distances, scores
+
+    with joblib.parallel_config(n_jobs=1):
+        expected = results()
+    with joblib.parallel_config(backend="dask"):
+        for found, wanted in zip(results(), expected, strict=True):
+            np.testing.assert_allclose(found, wanted)
+
+
 POOL = """
 import multiprocessing, joblib, numpy as np, pacbook as pb
 
