@@ -21,7 +21,7 @@ import pacbook as pb
 from pacbook import irl
 
 # %% tags=["parameters"]
-seeds: int = 20  # repeats of each setting
+seeds: int = 12  # repeats of each setting
 baseline_seeds: int = 20  # repeats of chapter 5's experiment
 weights: str = "1, -1, -0.2, -0.4, -0.6"  # of treasure, bomb, mud, water and mountain
 start: str = "D7"  # the cell in which the tutor starts
