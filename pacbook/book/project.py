@@ -13,7 +13,8 @@ REPORT = "report.html"
 # These take many minutes and need extras, so they are built only when named.
 _ON_REQUEST = ("10_benchmarks", "14_deep_agents")
 # The quick chapters come last, so that the cores finish together.
-_SLOWEST_FIRST = ("06", "12", "03", "04", "02", "07", "08", "13", "05", "11", "09", "01")
+# The first two compile different code, which the others then load.
+_SLOWEST_FIRST = ("06", "02", "12", "08", "07", "05", "04", "03", "13", "09", "11", "01")
 
 
 class BuildError(Exception):
