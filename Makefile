@@ -10,7 +10,8 @@ test: .venv/with-test  ## unit, property and browser tests, and nbval on the sto
 	$(BIN)/pytest -n auto --maxprocesses 4
 
 test-long: .venv/with-test  ## what `test` leaves out: every seed of chapters 06 to 08, more parameters
-	$(BIN)/pytest -n auto --maxprocesses 4 -m '' tests/book/test_other_parameters.py notebooks/0[678]_*.ipynb
+	$(BIN)/pytest -n auto --maxprocesses 4 -m '' tests/book/test_other_parameters.py tests/book/test_html.py \
+		notebooks/0[678]_*.ipynb
 
 lint: .venv/with-test
 	$(BIN)/ruff check

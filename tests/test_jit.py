@@ -61,12 +61,12 @@ def test_a_person_is_told_once_why_the_first_call_waits(monkeypatch):
 def test_every_part_runs_uncompiled(tmp_path):
     code = """if True:
     import gymnasium as gym, pacbook as pb
-    env = gym.make("pacbook/Pacman-v0", layout="tiny", ghosts=0)
+    env = gym.make("pacbook/Pacman-v0", layout="tiny", ghosts=0, max_steps=20)
     runs = pb.rollout(env, pb.train("q_learning", env, episodes=2), 2)
     paths = [[(0, 0.5), (1, 2)], [(0, 0), (4, 3)]]
     pb.tvs(runs, env), pb.tvs(paths), pb.route_score(runs, env), pb.route_score(paths)
-    world = pb.irl.GridWorld.load("default")
+    world = pb.irl.GridWorld.parse("features: a apple, b bog\\n@ b a")
     short = {"iterations": 4, "warmup": 4, "chains": 1, "warn": False}
     print(len(pb.irl.policy_walk(world, [("A2", "LEFT")], **short).mean))
     """
-    assert int(run(tmp_path, code, NUMBA_DISABLE_JIT="1")) == 5
+    assert int(run(tmp_path, code, NUMBA_DISABLE_JIT="1")) == 2

@@ -34,10 +34,11 @@ def test_the_first_page_lists_the_chapters_in_their_parts(site, page):
         assert [int(title.split(".")[0]) for title in titles.all_inner_texts()] == list(numbers)
 
 
-def test_every_page_shows_its_maths_and_pictures_on_a_phone_offline(site, page):
+@pytest.mark.parametrize("chapters", ["0[35]_*", pytest.param("*", marks=pytest.mark.long)])
+def test_pages_show_their_maths_and_pictures_on_a_phone_offline(site, page, chapters):
     page.set_viewport_size({"width": 390, "height": 840})
     shown, overflowing = set(), {}
-    for path in sorted([*site.glob("notebooks/*.html"), *site.glob("docs/*.html")]):
+    for path in sorted([*site.glob(f"notebooks/{chapters}.html"), *site.glob("docs/*.html")]):
         page.goto(path.as_uri())
         page.wait_for_function("!document.querySelector('.math:not(:has(.MathJax, math))')")
         page.evaluate("window.MathJax?.Hub && new Promise(done => MathJax.Hub.Queue(done))")

@@ -1,8 +1,8 @@
 """Every chapter runs to its end at other parameters, injected or edited into its source.
 
 settings/NN.yaml lists a chapter's runs. Each has `injected` values, `edited` lines for the
-parameters cell or both, and may `replace` other text of the source. Only `make test-long` goes past
-the first. `pytest -s` shows what each run says.
+parameters cell or both, and may `replace` other text of the source. `make test` tries the first,
+or the long trials' first seeds, and `make test-long` all. `pytest -s` shows what each run says.
 """
 
 import re
@@ -52,7 +52,12 @@ def test_each_chapters_first_run_is_of_both_kinds(chapter):
 @pytest.mark.parametrize(
     ("chapter", "run"),
     [
-        pytest.param(chapter, run, id=f"{chapter}-{number}", marks=[pytest.mark.long] * number)
+        pytest.param(
+            chapter,
+            run,
+            id=f"{chapter}-{number}",
+            marks=pytest.mark.long if number or chapter in FIRST_SEEDS else (),
+        )
         for chapter in SOURCES
         for number, run in enumerate(runs_of(chapter))
     ],
