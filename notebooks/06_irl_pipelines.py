@@ -108,12 +108,14 @@ def mean(table: pd.DataFrame, loss: str = FRESH) -> pd.DataFrame:
 
 def curves(table: pd.DataFrame, log_x: bool) -> Figure:
     x, yardstick = table.columns[0], table["reward"].isin(["chance", "true reward"])
+    ticks = table[x].unique()
+    ticks = ticks[log_x | (np.diff(ticks, prepend=-np.inf) > np.ptp(ticks) / 20)]  # room to print
     figure, panels = pb.plots.style.panels(1, 3, height=3.2)
     for ax, loss in zip(panels, LOSSES, strict=True):
         pb.plots.charts.curve(table[~yardstick], x, loss, "reward", log_x=log_x, ax=ax)
         for name, dashes in (("chance", "--"), ("true reward", ":")):
             ax.plot(mean(table, loss).loc[name], color="0.3", ls=dashes, label=name)
-        ax.set_xticks(table[x].unique(), map("{:g}".format, table[x].unique()))
+        ax.set_xticks(ticks, map("{:g}".format, ticks))
         ax.set_ylim(-0.04 * ax.get_ylim()[1]), ax.minorticks_off(), ax.legend().remove()
     figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure
@@ -360,7 +362,7 @@ book.claim(
 table = pb.sweep(trial, seeds=seeds, error=[0, 0.1, 0.25, 0.5])
 fresh = mean(table)
 drowned = fresh.loc["posterior mean", 0.5] > 0.85 * fresh.loc["chance", 0.5]
-finding = drowned, "When half of the choices are mistakes, we hardly beat chance"
+finding = drowned, "When half of the choices are mistakes, we can hardly predict them"
 show(table, "tutor_error", finding, log_x=False)
 
 # %% [markdown]
@@ -411,8 +413,8 @@ def restarting(demo: irl.Demonstration, walks: int, seed: np.random.Generator) -
 
 table = pb.sweep(partial(trial, infer=restarting), seeds=seeds, walks=[2, 4, 8])
 fresh, lost = mean(table).mean(axis=1), mean(table, VALUE)[8]
-no_better = fresh["from the last result"] > fresh["one long walk"] - 1
-show(table, "restarts", (no_better, "Restarting from the last result is no better than walking on"))
+futile = fresh["from the last result"] > fresh["one long walk"] - 1
+show(table, "restarts", (futile, "Restarting from the last result gains little over walking on"))
 book.claim(
     lost["from new places"] < lost["from the last result"] / 2,
     "A walk that is stuck restarts in the same trap. With eight walks, starting each somewhere new "

@@ -14,7 +14,7 @@ REPORT = "report.html"
 _ON_REQUEST = ("10_benchmarks", "14_deep_agents")
 # The quick chapters come last, so that the cores finish together.
 # The first two compile different code, which the others then load.
-_SLOWEST_FIRST = ("06", "02", "12", "08", "07", "05", "04", "03", "13", "09", "11", "01")
+_BUILD_ORDER = ("06", "02", "12", "08", "07", "05", "04", "03", "13", "09", "11", "01")
 
 
 class BuildError(Exception):
@@ -71,7 +71,7 @@ def select(root: Path, wanted: Sequence[str]) -> list[Path]:
     known = chapters(root)
     if not wanted:
         usual = [source for name, source in known.items() if name not in _ON_REQUEST]
-        rank = {number: place for place, number in enumerate(_SLOWEST_FIRST)}
+        rank = {number: place for place, number in enumerate(_BUILD_ORDER)}
         return sorted(usual, key=lambda source: rank.get(source.stem[:2], -1))
     chosen = []
     for word in wanted:
